@@ -1,0 +1,197 @@
+//! The atom table. Atoms are never freed, and they order and hash by their text.
+
+use std::cell::UnsafeCell;
+use std::cmp::Ordering;
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use foldhash::HashMap;
+use parking_lot::RwLock;
+
+use crate::{Term, layout};
+
+/// The most characters in an atom.
+pub const MAX_LENGTH: usize = 255;
+/// The highest that [`set_limit`] goes. Every atom's word then fits a 32-bit immediate operand.
+pub const CAPACITY: usize = 1 << 23;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Atom(pub(crate) u32);
+
+/// Why an atom could not be made. Erlang calls both `system_limit`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomError {
+    TooLong,
+    TableFull,
+}
+
+/// The atom with this text, interned on first use: `atom!("undef")`.
+#[macro_export]
+macro_rules! atom {
+    ($text:literal) => {{
+        static ATOM: ::std::sync::OnceLock<$crate::Atom> = ::std::sync::OnceLock::new();
+        *ATOM.get_or_init(|| $crate::Atom::named($text))
+    }};
+}
+
+pub const FALSE: Atom = Atom(0);
+pub const TRUE: Atom = Atom(1);
+pub const OK: Atom = Atom(2);
+pub const ERROR: Atom = Atom(3);
+pub const UNDEFINED: Atom = Atom(4);
+pub const BADARG: Atom = Atom(5);
+pub const BADARITH: Atom = Atom(6);
+pub const SYSTEM_LIMIT: Atom = Atom(7);
+const CONSTANT: [Entry; 8] = [
+    Entry::new("false"),
+    Entry::new("true"),
+    Entry::new("ok"),
+    Entry::new("error"),
+    Entry::new("undefined"),
+    Entry::new("badarg"),
+    Entry::new("badarith"),
+    Entry::new("system_limit"),
+];
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// The first eight bytes, big-endian, which decide most comparisons.
+    prefix: u64,
+    hash: u64,
+    text: &'static str,
+}
+
+impl Entry {
+    const fn new(text: &'static str) -> Entry {
+        let bytes = text.as_bytes();
+        let (mut prefix, mut hash, mut index) = (0, 0xcbf2_9ce4_8422_2325_u64, 0);
+        while index < bytes.len() {
+            if index < 8 {
+                prefix |= (bytes[index] as u64) << (56 - 8 * index);
+            }
+            hash = (hash ^ bytes[index] as u64).wrapping_mul(0x0100_0000_01b3);
+            index += 1;
+        }
+        hash = (hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Entry { prefix, hash: hash ^ hash >> 29, text }
+    }
+}
+
+/// Untouched pages of this array cost nothing, and entries never move, so readers take no lock.
+struct Entries(UnsafeCell<MaybeUninit<[Entry; CAPACITY]>>);
+
+// SAFETY: an entry is written once, under the index's lock, before its atom is handed out.
+unsafe impl Sync for Entries {}
+
+static ENTRIES: Entries = Entries(UnsafeCell::new(MaybeUninit::uninit()));
+static LIMIT: AtomicUsize = AtomicUsize::new(1 << 20);
+static INDEX: LazyLock<RwLock<HashMap<&'static str, Atom>>> = LazyLock::new(|| {
+    let mut index = HashMap::with_capacity_and_hasher(14_000, Default::default());
+    index.extend(CONSTANT.iter().zip(0..).map(|(entry, number)| (entry.text, Atom(number))));
+    RwLock::new(index)
+});
+
+/// The number of atoms.
+pub fn count() -> usize {
+    INDEX.read().len()
+}
+
+pub fn limit() -> usize {
+    LIMIT.load(Relaxed)
+}
+
+/// Leaves room above the limit for the runtime's own atoms.
+pub fn set_limit(limit: usize) {
+    LIMIT.store(limit.min(CAPACITY - (1 << 16)), Relaxed);
+}
+
+impl Atom {
+    /// Interns text that comes from a program or a file.
+    pub fn new(text: &str) -> Result<Atom, AtomError> {
+        if text.len() > MAX_LENGTH && text.chars().count() > MAX_LENGTH {
+            return Err(AtomError::TooLong);
+        }
+        Atom::intern(text, limit()).ok_or(AtomError::TableFull)
+    }
+
+    /// Interns one of the runtime's own names, even when programs have filled the table.
+    pub fn named(text: &str) -> Atom {
+        Atom::intern(text, CAPACITY).expect("the limit leaves room for the runtime's atoms")
+    }
+
+    pub fn existing(text: &str) -> Option<Atom> {
+        INDEX.read().get(text).copied()
+    }
+
+    fn intern(text: &str, limit: usize) -> Option<Atom> {
+        if let Some(atom) = Atom::existing(text) {
+            return Some(atom);
+        }
+        let mut index = INDEX.write();
+        if let Some(&atom) = index.get(text) {
+            return Some(atom);
+        }
+        let number = Some(index.len()).filter(|&number| number < limit)?;
+        let text: &'static str = Box::leak(text.into());
+        // SAFETY: `number` is below the capacity, and nobody reads this entry yet.
+        unsafe { ENTRIES.0.get().cast::<Entry>().add(number).write(Entry::new(text)) };
+        index.insert(text, Atom(number as u32));
+        Some(Atom(number as u32))
+    }
+
+    #[inline(always)]
+    fn entry(self) -> &'static Entry {
+        let constant: &'static [Entry] = &CONSTANT;
+        // SAFETY: the entry of any other atom was written before the atom existed.
+        constant
+            .get(self.0 as usize)
+            .unwrap_or_else(|| unsafe { &*ENTRIES.0.get().cast::<Entry>().add(self.0 as usize) })
+    }
+
+    #[inline]
+    pub fn text(self) -> &'static str {
+        self.entry().text
+    }
+
+    /// A well-mixed hash of the text, the same on every node.
+    #[inline]
+    pub fn text_hash(self) -> u64 {
+        self.entry().hash
+    }
+
+    #[inline(always)]
+    pub const fn term<'a>(self) -> Term<'a> {
+        Term::immediate(layout::ATOM, self.0 as u64)
+    }
+}
+
+impl Ord for Atom {
+    #[inline]
+    fn cmp(&self, other: &Atom) -> Ordering {
+        if self == other {
+            return Ordering::Equal;
+        }
+        let (left, right) = (self.entry(), other.entry());
+        left.prefix.cmp(&right.prefix).then_with(|| left.text.cmp(right.text))
+    }
+}
+
+impl PartialOrd for Atom {
+    #[inline]
+    fn partial_cmp(&self, other: &Atom) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::fmt::Display for Atom {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.text())
+    }
+}
+
+impl std::fmt::Debug for Atom {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "'{self}'")
+    }
+}

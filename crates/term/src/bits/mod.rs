@@ -1,0 +1,8 @@
+//! Bitstrings: how they are stored, sliced and appended to.
+
+mod slice;
+mod storage;
+
+pub use slice::BitSlice;
+pub(crate) use storage::rebase;
+pub use storage::{Binary, Bits, Cursor, MAX_BITS};

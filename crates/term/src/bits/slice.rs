@@ -1,0 +1,126 @@
+//! Borrowed runs of bits at any alignment.
+
+use std::borrow::Cow;
+
+/// Bits in memory, most significant first within each byte.
+#[derive(Clone, Copy)]
+pub struct BitSlice<'a> {
+    /// Exactly the bytes that the bits touch.
+    bytes: &'a [u8],
+    /// Below 8.
+    offset: usize,
+    len: usize,
+}
+
+impl<'a> From<&'a [u8]> for BitSlice<'a> {
+    #[inline]
+    fn from(bytes: &'a [u8]) -> Self {
+        BitSlice { bytes, offset: 0, len: bytes.len() * 8 }
+    }
+}
+
+impl<'a> BitSlice<'a> {
+    #[inline]
+    pub fn new(bytes: &'a [u8], start: usize, len: usize) -> Self {
+        BitSlice { bytes: &bytes[start / 8..(start + len).div_ceil(8)], offset: start % 8, len }
+    }
+
+    /// The length in bits.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn slice(self, start: usize, len: usize) -> Self {
+        assert!(start + len <= self.len);
+        BitSlice::new(self.bytes, self.offset + start, len)
+    }
+
+    /// The bytes in place, if the bits start and end on byte boundaries.
+    #[inline]
+    pub fn as_bytes(self) -> Option<&'a [u8]> {
+        (self.offset == 0 && self.len.is_multiple_of(8)).then_some(self.bytes)
+    }
+
+    /// The bits as bytes, the last one padded with zeros.
+    #[inline]
+    pub fn to_bytes(self) -> Cow<'a, [u8]> {
+        self.as_bytes().map(Cow::Borrowed).unwrap_or_else(|| {
+            let mut bytes = vec![0; self.len.div_ceil(8)];
+            self.write_to(&mut bytes, 0);
+            Cow::Owned(bytes)
+        })
+    }
+
+    /// Up to 64 bits from `start`, as a big-endian number.
+    #[inline]
+    pub fn read(self, start: usize, len: usize) -> u64 {
+        let part = self.slice(start, len);
+        let window = part.bytes.iter().fold(0u128, |window, &byte| window << 8 | u128::from(byte));
+        (window >> (part.bytes.len() * 8 - part.offset - len) & ((1 << len) - 1)) as u64
+    }
+
+    /// Writes the low `len` bits of `value` (up to 64) at bit `at`, and zeros to the end of the last byte.
+    #[inline]
+    pub fn write_number(value: u64, len: usize, out: &mut [u8], at: usize) {
+        if len == 0 {
+            return;
+        }
+        let (out, kept) = (&mut out[at / 8..(at + len).div_ceil(8)], at % 8);
+        let window = u128::from(value) << (128 - len) >> kept | u128::from(out[0] & !(0xff >> kept)) << 120;
+        out.iter_mut().zip(window.to_be_bytes()).for_each(|(slot, byte)| *slot = byte);
+    }
+
+    /// Writes these bits at bit `at`, and zeros to the end of the last byte.
+    #[inline]
+    pub fn write_to(self, out: &mut [u8], at: usize) {
+        let mut done = 0;
+        if self.offset == 0 && at.is_multiple_of(8) {
+            let whole = self.len / 8;
+            out[at / 8..][..whole].copy_from_slice(&self.bytes[..whole]);
+            done = whole * 8;
+        }
+        while done < self.len {
+            let len = (self.len - done).min(64);
+            BitSlice::write_number(self.read(done, len), len, out, at + done);
+            done += len;
+        }
+    }
+}
+
+impl Ord for BitSlice<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        if let (Some(left), Some(right)) = (self.as_bytes(), other.as_bytes()) {
+            return left.cmp(right);
+        }
+        let common = self.len.min(other.len);
+        let orders = (0..common).step_by(64).map(|at| {
+            let len = (common - at).min(64);
+            self.read(at, len).cmp(&other.read(at, len))
+        });
+        orders.into_iter().find(|order| order.is_ne()).unwrap_or(self.len.cmp(&other.len))
+    }
+}
+
+impl PartialOrd for BitSlice<'_> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for BitSlice<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.len == other.len && self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for BitSlice<'_> {}

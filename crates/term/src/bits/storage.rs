@@ -1,0 +1,266 @@
+//! Bitstring objects on the heap.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use crate::layout::bits::{BASE, END, HEAP_DATA, OWNER, START, VIEW_WORDS};
+use crate::layout::{self, Kind, MAX_HEAP_BITS};
+use crate::memory::Buffer;
+use crate::{BitSlice, Heap, Term};
+
+/// The longest bitstring: 64 GiB. Whoever takes a size from a program checks it against this.
+pub const MAX_BITS: usize = 1 << 39;
+
+/// A bitstring term.
+#[derive(Clone, Copy)]
+pub struct Bits<'a> {
+    term: Term<'a>,
+    base: *const u8,
+    start: usize,
+    end: usize,
+}
+
+/// A bitstring of whole bytes, which it dereferences to. They are copied only if they are unaligned.
+#[derive(Clone)]
+pub struct Binary<'a> {
+    pub bits: Bits<'a>,
+    bytes: Cow<'a, [u8]>,
+}
+
+/// A bitstring whose start advances as it is matched.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a>(Term<'a>);
+
+impl Deref for Binary<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl<'a> Term<'a> {
+    #[inline(always)]
+    pub fn as_bits(self) -> Option<Bits<'a>> {
+        let object = self.address();
+        // SAFETY: the kind says which words the object has.
+        unsafe {
+            let (base, start) = match self.kind()? {
+                Kind::HeapBits => (object.add(HEAP_DATA).cast_const().cast(), 0),
+                kind if kind.is_bits_view() => (*object.add(BASE) as *const u8, *object.add(START) as usize),
+                _ => return None,
+            };
+            Some(Bits { term: self, base, start, end: *object.add(END) as usize })
+        }
+    }
+
+    #[inline]
+    pub fn is_binary(self) -> bool {
+        self.as_bits().is_some_and(|bits| bits.len().is_multiple_of(8))
+    }
+
+    #[inline]
+    pub fn as_binary(self) -> Option<Binary<'a>> {
+        let bits = self.as_bits().filter(|bits| bits.len().is_multiple_of(8))?;
+        Some(Binary { bits, bytes: bits.data().to_bytes() })
+    }
+
+    #[inline(always)]
+    pub fn as_cursor(self) -> Option<Cursor<'a>> {
+        (self.kind() == Some(Kind::Cursor)).then_some(Cursor(self))
+    }
+}
+
+impl<'a> Bits<'a> {
+    #[inline]
+    pub fn term(self) -> Term<'a> {
+        self.term
+    }
+
+    /// The length in bits.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    #[inline]
+    pub fn data(self) -> BitSlice<'a> {
+        // SAFETY: the term keeps its bytes alive up to its end, and appends write only past that.
+        let bytes = unsafe { std::slice::from_raw_parts(self.base, self.end.div_ceil(8)) };
+        BitSlice::new(bytes, self.start, self.len())
+    }
+
+    /// The size of the allocation that this bitstring keeps alive.
+    pub fn referenced_bytes(self) -> usize {
+        match self.owner().words_of(Kind::Buffer) {
+            // SAFETY: the handle holds a count on its buffer.
+            Some(&[_, buffer]) => unsafe { Buffer::capacity_at(buffer) },
+            _ => self.len().div_ceil(8),
+        }
+    }
+
+    #[inline]
+    fn owner(self) -> Term<'a> {
+        if self.term.kind() == Some(Kind::HeapBits) {
+            return self.term;
+        }
+        // SAFETY: every other kind of bitstring is a view, which has an owner.
+        unsafe { Term::from_word(*self.term.address().add(OWNER)) }
+    }
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn term(self) -> Term<'a> {
+        self.0
+    }
+
+    /// What is left to match.
+    #[inline(always)]
+    pub fn rest(self) -> Bits<'a> {
+        // SAFETY: a cursor is a view.
+        let word = |index| unsafe { *self.0.address().add(index) as usize };
+        Bits { term: self.0, base: word(BASE) as *const u8, start: word(START), end: word(END) }
+    }
+
+    #[inline]
+    pub fn position(self) -> usize {
+        self.rest().start
+    }
+
+    #[inline]
+    pub fn set_position(self, position: usize) {
+        // SAFETY: only the matching process sees a cursor, and it stays within its bytes.
+        unsafe { *self.0.address().add(START) = position.min(self.rest().end) as u64 }
+    }
+
+    #[inline]
+    pub fn advance(self, bits: usize) {
+        self.set_position(self.position() + bits);
+    }
+}
+
+impl Heap {
+    #[inline]
+    pub fn binary(&self, bytes: &[u8]) -> Term<'_> {
+        self.bitstring_with(bytes.len() * 8, |out| out.copy_from_slice(bytes))
+    }
+
+    #[inline]
+    pub fn bitstring(&self, bits: BitSlice<'_>) -> Term<'_> {
+        self.bitstring_with(bits.len(), |out| bits.write_to(out, 0))
+    }
+
+    /// A bitstring of `len` bits, at most [`MAX_BITS`]. `fill` must write every byte that it is given.
+    #[inline]
+    pub fn bitstring_with(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Term<'_> {
+        let bytes = len.div_ceil(8);
+        let (term, data) = if len <= MAX_HEAP_BITS {
+            let size = HEAP_DATA + len.div_ceil(64);
+            let object = self.allocate(size);
+            // SAFETY: `size` words were just allocated.
+            unsafe {
+                object.write(Kind::HeapBits.header(size - 1));
+                object.add(END).write(len as u64);
+                (Term::from_word(object as u64 | layout::BOXED), object.add(HEAP_DATA).cast())
+            }
+        } else {
+            let (owner, data) = self.buffer(bytes);
+            (self.bits_view(Kind::SharedBits, owner, data, 0, len), data)
+        };
+        // SAFETY: the bytes are new, so nothing else refers to them.
+        fill(unsafe { std::slice::from_raw_parts_mut(data, bytes) });
+        term
+    }
+
+    /// `len` bits of `whole` from `start`: a copy if they are few, and otherwise shared.
+    #[inline]
+    pub fn sub_bits<'a>(&'a self, whole: Bits<'a>, start: usize, len: usize) -> Term<'a> {
+        assert!(start + len <= whole.len());
+        if len <= MAX_HEAP_BITS {
+            return self.bitstring(whole.data().slice(start, len));
+        }
+        let start = whole.start + start;
+        self.bits_view(Kind::SharedBits, whole.owner(), whole.base, start, start + len)
+    }
+
+    #[inline]
+    pub fn cursor<'a>(&'a self, bits: Bits<'a>) -> Cursor<'a> {
+        Cursor(self.bits_view(Kind::Cursor, bits.owner(), bits.base, bits.start, bits.end))
+    }
+
+    /// An empty bitstring with room to append `bytes`.
+    pub fn writable_bits(&self, bytes: usize) -> Term<'_> {
+        let (owner, data) = self.buffer(bytes);
+        self.bits_view(Kind::WritableBits, owner, data, 0, 0)
+    }
+
+    /// `prefix` followed by `extra` bits, in amortized time. `fill` gets bytes that start with the
+    /// prefix, and writes the rest. With `consume`, the caller never uses the prefix again.
+    #[inline]
+    pub fn append_bits<'a>(
+        &'a self,
+        prefix: Bits<'a>,
+        extra: usize,
+        consume: bool,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Term<'a> {
+        let len = prefix.len() + extra;
+        let bytes = len.div_ceil(8);
+        let object = prefix.term.address();
+        // SAFETY: a writable view starts at its buffer's first byte, and is the only one that may
+        // write past its end. That right passes to the result.
+        unsafe {
+            let (term, data) =
+                if prefix.term.kind() != Some(Kind::WritableBits) || bytes > prefix.referenced_bytes() {
+                    let (owner, data) = self.buffer((bytes * 2).max(256));
+                    prefix.data().write_to(std::slice::from_raw_parts_mut(data, bytes), 0);
+                    (self.bits_view(Kind::WritableBits, owner, data, 0, len), data)
+                } else if consume {
+                    *object.add(END) = len as u64;
+                    (prefix.term, prefix.base.cast_mut())
+                } else {
+                    *object = Kind::SharedBits.header(VIEW_WORDS - 1);
+                    (
+                        self.bits_view(Kind::WritableBits, prefix.owner(), prefix.base, 0, len),
+                        prefix.base.cast_mut(),
+                    )
+                };
+            fill(std::slice::from_raw_parts_mut(data, bytes));
+            term
+        }
+    }
+
+    #[inline]
+    fn bits_view<'a>(
+        &'a self,
+        kind: Kind,
+        owner: Term<'a>,
+        base: *const u8,
+        start: usize,
+        end: usize,
+    ) -> Term<'a> {
+        self.raw_object(kind, &[end as u64, start as u64, base as u64, owner.word()])
+    }
+}
+
+/// Points a cursor that was moved at its owner's bytes, if they are on the heap and so moved too.
+///
+/// # Safety
+/// `view` is a bitstring view whose owner word is up to date.
+#[inline]
+pub(crate) unsafe fn rebase(view: *mut u64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let owner = Term::from_word(*view.add(OWNER));
+        if owner.kind() == Some(Kind::HeapBits) {
+            *view.add(BASE) = owner.address().add(HEAP_DATA) as u64;
+        }
+    }
+}

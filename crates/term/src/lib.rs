@@ -1,0 +1,24 @@
+//! Erlang terms: their representation, the memory they live in, and the algorithms on them.
+//!
+//! A [`Term<'a>`] borrows the [`Heap`] that holds it, so it cannot be used after a collection.
+
+pub mod atom;
+pub mod bits;
+pub mod callable;
+pub mod convert;
+pub mod identifier;
+pub mod layout;
+pub mod list;
+pub mod memory;
+pub mod record;
+mod term;
+
+pub use atom::Atom;
+pub use bits::{Binary, BitSlice, Bits};
+pub use callable::{Callable, Fun};
+pub use convert::{FromTerm, IntoTerm};
+pub use identifier::{External, Pid, Port, Reference};
+pub use list::List;
+pub use memory::{Heap, LiteralArea, OwnedTerm, Resource};
+pub use record::Record;
+pub use term::{BigInt, Term, View};

@@ -1,0 +1,71 @@
+//! Runs of words from the allocator.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+#[repr(C)]
+struct Header {
+    words: usize,
+    next: Option<Block>,
+}
+
+/// Uninitialized words, and the blocks chained behind them.
+pub(crate) struct Block(NonNull<Header>);
+
+// SAFETY: a block is plain memory with one owner.
+unsafe impl Send for Block {}
+// SAFETY: a shared block hands out only its address and size.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// One spare word lets native code load eight bytes at the end of any bitstring.
+    fn layout(words: usize) -> Layout {
+        Layout::array::<u64>(size_of::<Header>() / 8 + words + 1).expect("a block fits the address space")
+    }
+
+    #[inline]
+    pub fn new(words: usize) -> Block {
+        let layout = Block::layout(words);
+        // SAFETY: the layout is not empty, and starts with room for the header.
+        unsafe {
+            let header = NonNull::new(alloc::alloc(layout).cast::<Header>());
+            let header = header.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+            header.write(Header { words, next: None });
+            Block(header)
+        }
+    }
+
+    #[inline]
+    pub fn words(&self) -> usize {
+        // SAFETY: the header lives as long as the block.
+        unsafe { self.0.as_ref().words }
+    }
+
+    #[inline]
+    pub fn start(&self) -> *mut u64 {
+        self.0.as_ptr().wrapping_add(1).cast()
+    }
+
+    #[inline]
+    pub fn end(&self) -> *mut u64 {
+        self.start().wrapping_add(self.words())
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> &mut Option<Block> {
+        // SAFETY: the block owns its header.
+        unsafe { &mut self.0.as_mut().next }
+    }
+}
+
+impl Drop for Block {
+    #[inline]
+    fn drop(&mut self) {
+        let mut rest = self.next().take();
+        while let Some(mut block) = rest {
+            rest = block.next().take();
+        }
+        // SAFETY: allocated in `new` with this layout.
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), Block::layout(self.words())) }
+    }
+}

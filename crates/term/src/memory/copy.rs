@@ -1,0 +1,139 @@
+//! Deep copies of terms. They do not preserve sharing, and they never recurse.
+
+use smallvec::SmallVec;
+
+use super::literal;
+use super::off_heap::Handles;
+use crate::layout::{self, Kind};
+use crate::{Heap, Term};
+
+/// Whether a copy may point at literals instead of holding its own.
+#[derive(Clone, Copy)]
+pub(super) enum Literals {
+    Share(literal::Shareable),
+    Copy,
+}
+
+impl Literals {
+    pub fn share() -> Literals {
+        Literals::Share(literal::Shareable::now())
+    }
+
+    #[inline(always)]
+    fn must_copy(self, word: u64) -> bool {
+        word & layout::POINTER != 0 && !matches!(self, Literals::Share(shareable) if shareable.contains(word))
+    }
+}
+
+/// The words that a copy of `term` takes, literals included.
+pub fn flat_size(term: Term<'_>) -> usize {
+    measure(term, Literals::Copy)
+}
+
+#[inline]
+pub(super) fn measure(term: Term<'_>, literals: Literals) -> usize {
+    let mut pending = SmallVec::<[u64; 32]>::new();
+    let (mut next, mut words) = (Some(term.word()).filter(|&word| literals.must_copy(word)), 0);
+    while let Some(word) = next.take().or_else(|| pending.pop()) {
+        let object = (word & !layout::TAG_MASK) as *const u64;
+        // SAFETY: `word` points into the term, and its tag or header gives its extent.
+        let children = unsafe {
+            let (skip, size) = if word & layout::CONS != 0 {
+                (0, 2)
+            } else {
+                let size = layout::size_of_object(*object);
+                (1 + Kind::of(*object).raw_words(size), 1 + size)
+            };
+            words += size;
+            std::slice::from_raw_parts(object.add(skip), size - skip)
+        };
+        // Heads before tails, which keeps the stack short on long lists.
+        for &child in children.iter().rev().filter(|&&child| literals.must_copy(child)) {
+            if let Some(later) = next.replace(child) {
+                pending.push(later);
+            }
+        }
+    }
+    words
+}
+
+/// Copies `term` to `start`, and returns the copy's word and the off-heap bytes that it holds.
+///
+/// # Safety
+/// `start` has the room that `measure` gave for the same `literals`, and outlives `handles`.
+#[inline]
+pub(super) unsafe fn copy_to(
+    term: Term<'_>,
+    start: *mut u64,
+    literals: Literals,
+    handles: &Handles,
+) -> (u64, usize) {
+    let mut top = start;
+    let mut off_heap = 0;
+    let mut cursors = Vec::new();
+    // SAFETY: objects are copied whole into the measured room, and then scanned for what they point at.
+    unsafe {
+        let shallow = |word: u64, top: &mut *mut u64| {
+            let (from, to) = ((word & !layout::TAG_MASK) as *const u64, *top);
+            let size = if word & layout::CONS != 0 { 2 } else { 1 + layout::size_of_object(*from) };
+            copy_words(from, to, size);
+            *top = to.add(size);
+            to as u64 | word & layout::TAG_MASK
+        };
+        let root = if literals.must_copy(term.word()) { shallow(term.word(), &mut top) } else { term.word() };
+        let mut scan = start;
+        while scan < top {
+            let word = *scan;
+            if word & layout::TAG_MASK == layout::HEADER {
+                let (kind, size) = (Kind::of(word), layout::size_of_object(word));
+                match kind {
+                    Kind::WritableBits => *scan = Kind::SharedBits.header(size),
+                    Kind::Cursor => cursors.push(scan),
+                    Kind::Resource | Kind::Buffer => off_heap += handles.link_copy(scan),
+                    _ => (),
+                }
+                scan = scan.add(kind.raw_words(size));
+            } else if literals.must_copy(word) {
+                *scan = shallow(word, &mut top);
+            }
+            scan = scan.add(1);
+        }
+        cursors.into_iter().for_each(|cursor| crate::bits::rebase(cursor));
+        (root, off_heap)
+    }
+}
+
+/// Copies an object. Most are too short for a call to `memcpy` to pay.
+///
+/// # Safety
+/// As for `copy_nonoverlapping`, and `size` is not 0.
+#[inline(always)]
+pub(super) unsafe fn copy_words(from: *const u64, to: *mut u64, size: usize) {
+    // SAFETY: each branch stays within the first `size` words; its two halves may overlap each other.
+    unsafe {
+        let ends = |half: usize| {
+            to.copy_from_nonoverlapping(from, half);
+            to.add(size - half).copy_from_nonoverlapping(from.add(size - half), half);
+        };
+        match size {
+            2..=4 => ends(2),
+            5..=8 => ends(4),
+            1 => *to = *from,
+            _ => to.copy_from_nonoverlapping(from, size),
+        }
+    }
+}
+
+impl Heap {
+    /// A copy of a term from anywhere. It may share literals, so it belongs on a process's heap.
+    pub fn copy(&self, term: Term<'_>) -> Term<'_> {
+        let literals = Literals::share();
+        let start = self.allocate(measure(term, literals));
+        // SAFETY: the room was just allocated, and the heap drops its handles before its blocks.
+        unsafe {
+            let (root, off_heap) = copy_to(term, start, literals, &self.handles);
+            self.add_off_heap(off_heap);
+            Term::from_word(root)
+        }
+    }
+}
