@@ -1,0 +1,12 @@
+//! The virtual machine: processes and their schedulers, loaded code, and the interpreter.
+
+extern crate self as purlin_vm;
+
+pub mod bif;
+pub mod code;
+pub mod execution;
+pub mod process;
+pub mod scheduler;
+
+pub use bif::{Bif, BifResult, Class, Raise, bif};
+pub use execution::Context;
