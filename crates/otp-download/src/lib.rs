@@ -46,6 +46,7 @@ pub fn download(prefix: &Path) -> Result<()> {
     Ok(())
 }
 
+#[allow(deprecated, reason = "ring builds much faster than its successor, and the files are pinned by hash")]
 fn agent() -> Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
