@@ -1,6 +1,6 @@
 //! Conversions between terms and Rust values.
 
-use crate::{Atom, Binary, Bits, Fun, Heap, List, Pid, Port, Record, Reference, Term};
+use crate::{Atom, Binary, Bits, Fun, Heap, List, Map, Pid, Port, Record, Reference, Term};
 
 /// A Rust type that some terms stand for.
 pub trait FromTerm<'a>: Sized {
@@ -43,6 +43,7 @@ from_term! {
     Reference<'a>: Term::as_reference;
     Fun<'a>: Term::as_fun;
     Record<'a>: Term::as_record;
+    Map<'a>: Term::as_map;
     Bits<'a>: Term::as_bits;
     Binary<'a>: Term::as_binary;
     List<'a>: Term::as_list;
@@ -75,6 +76,7 @@ into_term! {
     bool: |value, _| Term::bool(value);
     f64: |value, heap| heap.float(value);
     char: |value, _| Term::int(value as i32);
+    Map<'a>: |map, _| map.term();
     Pid: |pid, _| pid.term();
     Port: |port, _| port.term();
     &str: |text, heap| heap.string(text);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::RwLock;
+use smallvec::{SmallVec, smallvec};
 
 use crate::layout::{self, Kind};
 use crate::{Atom, Heap, Resource, Term, atom};
@@ -120,5 +121,78 @@ impl Heap {
             kind,
             &[&[external.node.0.into(), external.creation.into()], external.numbers].concat(),
         )
+    }
+}
+
+/// A pid, port or reference as other nodes see it, whether or not it is of this node.
+pub struct Identity {
+    /// One of the three external kinds.
+    pub kind: Kind,
+    /// The node's name and creation, unless it is this node.
+    pub node: Option<(Atom, u32)>,
+    /// As the external format lists them.
+    pub numbers: SmallVec<[u64; 5]>,
+}
+
+const PID_NUMBER_BITS: u32 = 28;
+/// How much of a reference's id its first number holds.
+const REFERENCE_LOW_BITS: u32 = 18;
+
+impl Term<'_> {
+    pub fn identity(self) -> Option<Identity> {
+        let split = |value: u64, bits: u32| [value & ((1 << bits) - 1), value >> bits];
+        let (kind, numbers) = if let Some(pid) = self.as_pid() {
+            (Kind::ExternalPid, SmallVec::from_slice(&split(pid.0, PID_NUMBER_BITS)))
+        } else if let Some(port) = self.as_port() {
+            (Kind::ExternalPort, smallvec![port.0])
+        } else if let Some(reference) = self.as_reference() {
+            let [low, high] = split(reference.id, REFERENCE_LOW_BITS);
+            let owner = reference.owner.into_iter().flat_map(|pid| split(pid.0, 32));
+            (Kind::ExternalRef, [low].into_iter().chain(split(high, 32)).chain(owner).collect())
+        } else {
+            let External { node, creation, numbers } = self.as_external()?;
+            return Some(Identity {
+                kind: self.kind()?,
+                node: Some((node, creation)),
+                numbers: numbers.into(),
+            });
+        };
+        Some(Identity { kind, node: None, numbers })
+    }
+}
+
+impl Identity {
+    /// The term, unless the numbers are such as this node never gives out.
+    pub fn to_term<'a>(&self, heap: &'a Heap) -> Option<Term<'a>> {
+        if let Some((node, creation)) = self.node.filter(|&node| node != this_node()) {
+            return Some(heap.external(self.kind, External { node, creation, numbers: &self.numbers }));
+        }
+        let join = |low: u64, high: u64, bits: u32, total: u32| {
+            (low >> bits == 0 && high >> (total - bits) == 0).then_some(high << bits | low)
+        };
+        match (self.kind, &self.numbers[..]) {
+            (Kind::ExternalPid, &[number, serial]) => {
+                Some(Pid(join(number, serial, PID_NUMBER_BITS, 56)?).term())
+            }
+            (Kind::ExternalPort, &[number]) => (number >> 56 == 0).then(|| Port(number).term()),
+            (Kind::ExternalRef, numbers) => {
+                let number = |index: usize| numbers.get(index).copied().unwrap_or(0);
+                let id = join(number(0), join(number(1), number(2), 32, 64)?, REFERENCE_LOW_BITS, 64);
+                let owner =
+                    if numbers.len() > 3 { join(number(3), number(4), 32, 56).map(Pid) } else { None };
+                let Some(id) = id.filter(|_| numbers.len() <= 3 || owner.is_some()) else {
+                    // Another runtime's `nonode@nohost` made it, and it must still survive a round trip.
+                    let (node, creation) = self.node.unwrap_or_else(this_node);
+                    let external = External { node, creation, numbers };
+                    return (number(0) >> REFERENCE_LOW_BITS == 0)
+                        .then(|| heap.external(self.kind, external));
+                };
+                Some(
+                    Resource::find(id)
+                        .map_or_else(|| heap.reference(id, owner), |found| heap.resource(found)),
+                )
+            }
+            _ => None,
+        }
     }
 }

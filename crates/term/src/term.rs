@@ -210,6 +210,13 @@ impl<'a> Term<'a> {
         self.is_cons().then(|| unsafe { (*((self.word() - layout::CONS) as *const [Term<'a>; 2])).into() })
     }
 
+    /// The head and tail of a list cell, in place.
+    #[inline(always)]
+    pub fn as_cell(self) -> Option<&'a [Term<'a>; 2]> {
+        // SAFETY: a list term points at two terms.
+        self.is_cons().then(|| unsafe { &*((self.word() - layout::CONS) as *const [Term<'a>; 2]) })
+    }
+
     #[inline(always)]
     pub fn as_tuple(self) -> Option<&'a [Term<'a>]> {
         self.fields_of(Kind::Tuple)

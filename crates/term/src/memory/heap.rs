@@ -190,6 +190,24 @@ impl Heap {
         }
     }
 
+    /// An object of a kind that holds only terms, whose fields are those of `parts` in turn.
+    #[inline(always)]
+    pub fn object_joined<'a, const N: usize>(&'a self, kind: Kind, parts: [&[Term<'a>]; N]) -> Term<'a> {
+        assert!(kind <= Kind::Fun);
+        let size = parts.iter().map(|part| part.len()).sum::<usize>();
+        let object = self.allocate(1 + size);
+        // SAFETY: `1 + size` words were just allocated, and the parts fill all but the header.
+        unsafe {
+            object.write(kind.header(size));
+            let mut next = object.add(1);
+            for part in parts.into_iter().filter(|part| !part.is_empty()) {
+                super::copy::copy_words(part.as_ptr().cast(), next, part.len());
+                next = next.add(part.len());
+            }
+            Term::from_word(object as u64 | layout::BOXED)
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn raw_object(&self, kind: Kind, words: &[u64]) -> Term<'_> {
         let object = self.allocate(1 + words.len());

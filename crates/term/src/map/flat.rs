@@ -1,0 +1,155 @@
+//! Small maps.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use super::{MAX_FLAT, Map, Pair, Terms, trie};
+use crate::layout::Kind;
+use crate::order::{compare_exact, equal_exact};
+use crate::{Heap, Term};
+
+/// The fields of a small map: its key tuple, then its values.
+#[derive(Clone, Copy)]
+pub(super) struct Flat<'a>(pub Terms<'a>);
+
+impl<'a> Flat<'a> {
+    #[inline(always)]
+    pub fn keys(self) -> Terms<'a> {
+        self.0[0].as_tuple().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn values(self) -> Terms<'a> {
+        &self.0[1..]
+    }
+
+    #[inline(always)]
+    pub fn position(self, key: Term<'_>) -> Option<usize> {
+        if key.is_immediate() {
+            self.keys().iter().position(|candidate| candidate.is(key))
+        } else {
+            position_of_object(self.keys(), key)
+        }
+    }
+
+    #[inline]
+    pub fn update(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Option<Term<'a>> {
+        let field = 1 + self.position(key)?;
+        if self.0[field].is(value) {
+            return Some(map.0);
+        }
+        Some(heap.object_changed(Kind::FlatMap, self.0, |fields| fields[field] = value))
+    }
+
+    #[inline]
+    pub fn update_many(
+        self,
+        heap: &'a Heap,
+        map: Map<'a>,
+        pairs: &[[Term<'a>; 2]],
+    ) -> Result<Term<'a>, Term<'a>> {
+        let mut changes = SmallVec::<[(usize, Term<'a>); 8]>::new();
+        for &[key, value] in pairs {
+            let field = 1 + self.position(key).ok_or(key)?;
+            if !changes.is_empty() || !self.0[field].is(value) {
+                changes.push((field, value));
+            }
+        }
+        if changes.is_empty() {
+            return Ok(map.0);
+        }
+        Ok(heap.object_changed(Kind::FlatMap, self.0, |fields| {
+            changes.iter().for_each(|&(field, value)| fields[field] = value)
+        }))
+    }
+
+    /// Adds a key that is not present.
+    pub fn insert(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
+        let (keys, values) = (self.keys(), self.values());
+        if keys.len() == MAX_FLAT {
+            return trie::build(heap, &map.iter().chain([(key, value)]).collect::<Vec<_>>());
+        }
+        let at = keys.partition_point(|&other| compare_exact(other, key).is_lt());
+        let keys = heap.object_joined(Kind::Tuple, [&keys[..at], &[key], &keys[at..]]);
+        heap.object_joined(Kind::FlatMap, [&[keys], &values[..at], &[value], &values[at..]])
+    }
+
+    pub fn take(self, heap: &'a Heap, key: Term<'_>) -> Option<(Term<'a>, Term<'a>)> {
+        let (keys, values, at) = (self.keys(), self.values(), self.position(key)?);
+        let keys = heap.object_joined(Kind::Tuple, [&keys[..at], &keys[at + 1..]]);
+        Some((values[at], heap.object_joined(Kind::FlatMap, [&[keys], &values[..at], &values[at + 1..]])))
+    }
+
+    pub fn merge(self, heap: &'a Heap, map: Map<'a>, newer: Flat<'a>, newer_map: Map<'a>) -> Term<'a> {
+        let (old_keys, new_keys) = (self.keys(), newer.keys());
+        let mut pairs = SmallVec::<[Pair<'a>; 2 * MAX_FLAT]>::new();
+        let (mut old, mut new) = (0, 0);
+        while old < old_keys.len() || new < new_keys.len() {
+            let order = match (old_keys.get(old), new_keys.get(new)) {
+                (Some(&a), Some(&b)) => compare_exact(a, b),
+                (Some(_), None) => Ordering::Less,
+                _ => Ordering::Greater,
+            };
+            pairs.push(if order.is_lt() {
+                (old_keys[old], self.0[1 + old])
+            } else {
+                (new_keys[new], newer.0[1 + new])
+            });
+            old += usize::from(order.is_le());
+            new += usize::from(order.is_ge());
+        }
+        if pairs.len() == new_keys.len() {
+            newer_map.0
+        } else if pairs.len() > MAX_FLAT {
+            trie::build(heap, &pairs)
+        } else if pairs.len() > old_keys.len() {
+            from_sorted(heap, &pairs)
+        } else if pairs.iter().zip(self.values()).all(|(pair, &value)| pair.1.is(value)) {
+            map.0
+        } else {
+            with_keys(heap, self.0[0], &pairs)
+        }
+    }
+}
+
+fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
+    if let Some(bits) = key.as_bits() {
+        let same = |other: crate::Bits<'_>| other.len() == bits.len() && other.data() == bits.data();
+        keys.iter().position(|candidate| candidate.as_bits().is_some_and(same))
+    } else if keys.len() <= 6 {
+        keys.iter().position(|&candidate| equal_exact(candidate, key))
+    } else {
+        keys.binary_search_by(|&candidate| compare_exact(candidate, key)).ok()
+    }
+}
+
+fn with_keys<'a>(heap: &'a Heap, keys: Term<'a>, pairs: &[Pair<'a>]) -> Term<'a> {
+    heap.object(Kind::FlatMap, 1 + pairs.len(), [keys].into_iter().chain(pairs.iter().map(|pair| pair.1)))
+}
+
+fn from_sorted<'a>(heap: &'a Heap, pairs: &[Pair<'a>]) -> Term<'a> {
+    with_keys(heap, heap.tuple_from(pairs.len(), pairs.iter().map(|pair| pair.0)), pairs)
+}
+
+/// The map of at most [`MAX_FLAT`] pairs in any order.
+pub(super) fn build<'a>(heap: &'a Heap, pairs: &mut [Pair<'a>]) -> Term<'a> {
+    // An insertion sort, which takes one comparison a pair when they are already in order.
+    let mut done = 0;
+    for next in 0..pairs.len() {
+        let pair = pairs[next];
+        let place = match pairs[..done].last() {
+            Some(last) if compare_exact(last.0, pair.0).is_ge() => {
+                pairs[..done].binary_search_by(|other| compare_exact(other.0, pair.0))
+            }
+            _ => Err(done),
+        };
+        if let Err(at) = place {
+            pairs.copy_within(at..done, at + 1);
+            done += 1;
+        }
+        let (Ok(at) | Err(at)) = place;
+        pairs[at] = pair;
+    }
+    from_sorted(heap, &pairs[..done])
+}

@@ -1,0 +1,136 @@
+//! Numbers to and from text.
+
+use std::io::Write;
+
+use dashu_int::UBig;
+use smallvec::SmallVec;
+
+use super::{ArithError, Integer, MAX_WORDS, Outcome};
+use crate::Heap;
+
+/// ASCII text, which for most numbers needs no allocation.
+pub type Text = SmallVec<[u8; 64]>;
+
+/// The digits of `value` in a base from 2 to 36, in upper case.
+pub fn format_integer(value: Integer<'_>, base: u32) -> Text {
+    let mut text = Text::new();
+    if value.negative {
+        text.push(b'-');
+    }
+    match *value.magnitude() {
+        [] => text.push(b'0'),
+        [word] if base == 10 => text.extend_from_slice(itoa::Buffer::new().format(word).as_bytes()),
+        [mut word] => {
+            while word != 0 {
+                text.push(b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[(word % u64::from(base)) as usize]);
+                word /= u64::from(base);
+            }
+            text[value.negative.into()..].reverse();
+        }
+        _ => text.extend_from_slice(format!("{:#}", value.to_ubig().in_radix(base as _)).as_bytes()),
+    }
+    text
+}
+
+/// An optional sign and digits in a base from 2 to 36. Any other text is `Badarith`.
+pub fn parse_integer<'a>(heap: &'a Heap, text: &[u8], base: u32) -> Outcome<'a> {
+    let (negative, digits) = match text {
+        [b'-', digits @ ..] => (true, digits),
+        [b'+', digits @ ..] | digits => (false, digits),
+    };
+    let mut word = Some(0u64);
+    for &byte in digits {
+        let digit = char::from(byte).to_digit(base).ok_or(ArithError::Badarith)?;
+        word = word.and_then(|word| word.checked_mul(base.into())?.checked_add(digit.into()));
+    }
+    if let Some(word) = word {
+        return if digits.is_empty() {
+            Err(ArithError::Badarith)
+        } else {
+            heap.checked_integer(negative, &[word])
+        };
+    }
+    let digits = str::from_utf8(digits).map_err(|_| ArithError::Badarith)?.trim_start_matches('0');
+    if (digits.len() - 1) as f64 * f64::from(base).log2() > (MAX_WORDS * 64) as f64 {
+        return Err(ArithError::SystemLimit);
+    }
+    let magnitude = UBig::from_str_radix(digits, base as _).map_err(|_| ArithError::Badarith)?;
+    heap.checked_integer(negative, magnitude.as_words())
+}
+
+/// The float that `text` starts with, and its length. It has digits on both sides of a point or comma.
+pub fn parse_float_prefix(text: &[u8]) -> Option<(f64, usize)> {
+    let after_sign = |at: usize| at + usize::from(matches!(text.get(at), Some(b'+' | b'-')));
+    let after_digits = |at: usize| {
+        Some(at + text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count()).filter(|&end| end > at)
+    };
+    let point = after_digits(after_sign(0)).filter(|&at| matches!(text.get(at), Some(b'.' | b',')))?;
+    let mut end = after_digits(point + 1)?;
+    if matches!(text.get(end), Some(b'e' | b'E')) {
+        end = after_digits(after_sign(end + 1)).unwrap_or(end);
+    }
+    let mut number = Text::from_slice(&text[..end]);
+    number[point] = b'.';
+    let float: f64 = str::from_utf8(&number).ok()?.parse().ok()?;
+    float.is_finite().then_some((float, end))
+}
+
+pub fn parse_float(text: &[u8]) -> Option<f64> {
+    parse_float_prefix(text).filter(|&(_, length)| length == text.len()).map(|(float, _)| float)
+}
+
+/// As C's `%.*e`.
+pub fn format_scientific(float: f64, decimals: usize) -> Text {
+    let text = format!("{float:.decimals$e}");
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    format!("{mantissa}e{:+03}", exponent.parse::<i32>().unwrap_or(0)).as_bytes().into()
+}
+
+/// The fewest digits that read back as `float`, in the shorter of the two notations.
+pub fn format_short(float: f64) -> Text {
+    let mut buffer = ryu::Buffer::new();
+    let printed = buffer.format_finite(float.abs());
+    let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all: Text = whole.bytes().chain(fraction.bytes()).collect();
+    let first = all.iter().position(|&digit| digit != b'0').unwrap_or(0);
+    let digits = &all[first..=all.iter().rposition(|&digit| digit != b'0').unwrap_or(0)];
+    // How many of the digits come before the decimal point.
+    let point = whole.len() as isize - first as isize + exponent.parse().unwrap_or(0);
+    let count = digits.len() as isize;
+    let mut exponent = itoa::Buffer::new();
+    let exponent = exponent.format(point - 1).as_bytes();
+    let scientific_length = count.max(2) + 2 + exponent.len() as isize;
+    let zeros = |count: isize| &[b'0'; 32][..count as usize];
+    let parts: [&[u8]; 5] = if 0 < point && point < count {
+        [&digits[..point as usize], b".", &digits[point as usize..], b"", b""]
+    } else if point <= 0 && 2 - point + count <= scientific_length {
+        [b"0.", zeros(-point), digits, b"", b""]
+    } else if point > 0 && point + 2 <= scientific_length && float.abs() < (1u64 << 53) as f64 {
+        [digits, zeros(point - count), b".0", b"", b""]
+    } else {
+        [&digits[..1], b".", if count > 1 { &digits[1..] } else { b"0" }, b"e", exponent]
+    };
+    let mut text = Text::from_slice(if float.is_sign_negative() { b"-" } else { b"" });
+    parts.iter().for_each(|part| text.extend_from_slice(part));
+    text
+}
+
+/// `float` with a fixed number of decimals. Like stock, it rounds halves away from zero.
+pub fn format_decimals(float: f64, decimals: usize) -> Text {
+    let mut text = Vec::new();
+    // Writing to a vector cannot fail.
+    _ = if decimals >= 19 || float.abs() > (1u64 << 53) as f64 {
+        write!(text, "{float:.decimals$}")
+    } else {
+        let sign = if float.is_sign_negative() { "-" } else { "" };
+        let scale = 10u64.pow(decimals as u32);
+        let fraction = (float.abs().fract() * scale as f64).round() as u64;
+        let whole = float.abs() as u64 + fraction / scale;
+        match decimals {
+            0 => write!(text, "{sign}{whole}"),
+            _ => write!(text, "{sign}{whole}.{:0decimals$}", fraction % scale),
+        }
+    };
+    text.into()
+}
