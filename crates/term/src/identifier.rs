@@ -196,3 +196,23 @@ impl Identity {
         }
     }
 }
+
+/// The other nodes that printed identifiers have named. A node's number is its index plus one.
+static PRINTED_NODES: RwLock<Vec<(Atom, u32)>> = RwLock::new(Vec::new());
+
+/// The number that stands for a node in a printed identifier: 0 for this one.
+pub fn printed_number(node: Option<(Atom, u32)>) -> usize {
+    let Some(node) = node.filter(|node| node.0 != this_node().0) else { return 0 };
+    let mut nodes = PRINTED_NODES.write();
+    let index = nodes.iter().position(|known| known.0 == node.0).unwrap_or(nodes.len());
+    match nodes.get_mut(index) {
+        Some(known) => *known = node,
+        None => nodes.push(node),
+    }
+    index + 1
+}
+
+/// The node that a printed number stands for.
+pub fn printed_node(number: usize) -> Option<(Atom, u32)> {
+    number.checked_sub(1).map_or_else(|| Some(this_node()), |index| PRINTED_NODES.read().get(index).copied())
+}

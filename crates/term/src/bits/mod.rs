@@ -1,5 +1,6 @@
 //! Bitstrings: how they are stored, sliced and appended to.
 
+pub mod segment;
 mod slice;
 mod storage;
 

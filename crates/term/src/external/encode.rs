@@ -1,0 +1,283 @@
+//! Terms to bytes.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use smallvec::SmallVec;
+
+use super::{FLOAT_TEXT_BYTES, VERSION, local_checksum, tag};
+use crate::callable::CallableName;
+use crate::identifier::this_node;
+use crate::layout::Kind;
+use crate::number::text::format_scientific;
+use crate::{Atom, Fun, Pid, Term, View};
+
+#[derive(Clone, Copy, Debug)]
+pub struct EncodeOptions {
+    /// A zlib level from 0 (none) to 9.
+    pub compression: u32,
+    /// Below 2, atoms are Latin-1 where they can be; below 1, floats are text.
+    pub minor_version: u8,
+    /// Writes every map in key order.
+    pub deterministic: bool,
+    /// Writes a form that only this run decodes, and that outlasts a change of the node's name.
+    pub local: bool,
+}
+
+impl Default for EncodeOptions {
+    fn default() -> Self {
+        EncodeOptions { compression: 0, minor_version: 2, deterministic: false, local: false }
+    }
+}
+
+/// A size does not fit its 32-bit field. Erlang calls that `system_limit`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EncodeError;
+
+/// The whole encoding, from the version byte on.
+pub fn encode(term: Term<'_>, options: EncodeOptions) -> Result<Vec<u8>, EncodeError> {
+    let mut out = Vec::with_capacity(128);
+    out.push(VERSION);
+    encode_body(term, options, &mut out)?;
+    if options.compression == 0 {
+        return Ok(out);
+    }
+    let header = [&[VERSION, tag::COMPRESSED], &size_field(out.len() - 1)?[..]].concat();
+    let mut encoder = ZlibEncoder::new(header, Compression::new(options.compression));
+    let compressed = encoder.write_all(&out[1..]).and_then(|()| encoder.finish());
+    Ok(compressed.ok().filter(|compressed| compressed.len() < out.len()).unwrap_or(out))
+}
+
+/// Appends the encoding with no version byte and no compression.
+pub fn encode_body(term: Term<'_>, options: EncodeOptions, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+    let start = out.len();
+    if options.local {
+        out.extend_from_slice(&[tag::LOCAL, 0, 0, 0, 0]);
+    }
+    Encoder { out, options, steps: SmallVec::new() }.run(term)?;
+    if options.local {
+        let checksum = local_checksum(&out[start + 5..]);
+        out[start + 1..start + 5].copy_from_slice(&checksum);
+    }
+    Ok(())
+}
+
+#[inline]
+fn size_field(size: usize) -> Result<[u8; 4], EncodeError> {
+    u32::try_from(size).map(u32::to_be_bytes).map_err(|_| EncodeError)
+}
+
+enum Step<'a> {
+    One(Term<'a>),
+    Terms(&'a [Term<'a>]),
+    /// The rest of a list, where its length goes, and the cells so far.
+    Cells(Term<'a>, usize, usize),
+    /// Keys and values.
+    Pairs(&'a [Term<'a>], &'a [Term<'a>]),
+    /// A fun ends here, and its size goes there.
+    FunEnd(usize),
+}
+
+struct Encoder<'a, 'o> {
+    out: &'o mut Vec<u8>,
+    options: EncodeOptions,
+    steps: SmallVec<[Step<'a>; 16]>,
+}
+
+impl<'a> Encoder<'a, '_> {
+    fn run(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
+        self.term(term)?;
+        while let Some(step) = self.steps.last_mut() {
+            let next = match step {
+                Step::Terms([first, rest @ ..]) => {
+                    let first = *first;
+                    *step = Step::Terms(rest);
+                    first
+                }
+                Step::Cells(list, _, count) if let Some((head, tail)) = list.as_cons() => {
+                    (*list, *count) = (tail, *count + 1);
+                    head
+                }
+                Step::Pairs([key, keys @ ..], [value, values @ ..]) => {
+                    let (key, value) = (*key, *value);
+                    *step = Step::Pairs(keys, values);
+                    self.steps.push(Step::One(value));
+                    key
+                }
+                _ => match self.steps.pop() {
+                    Some(Step::One(term)) => term,
+                    Some(Step::Cells(tail, at, count)) => {
+                        self.out[at..at + 4].copy_from_slice(&size_field(count)?);
+                        tail
+                    }
+                    Some(Step::FunEnd(at)) => {
+                        let size = size_field(self.out.len() - at)?;
+                        self.out[at..at + 4].copy_from_slice(&size);
+                        continue;
+                    }
+                    _ => continue,
+                },
+            };
+            self.term(next)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn sized(&mut self, tag: u8, size: usize) -> Result<(), EncodeError> {
+        let [a, b, c, d] = size_field(size)?;
+        self.put(&[tag, a, b, c, d]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn short_or_long(&mut self, short: u8, long: u8, size: usize) -> Result<(), EncodeError> {
+        u8::try_from(size).map(|size| self.put(&[short, size])).or_else(|_| self.sized(long, size))
+    }
+
+    /// Writes the outside of `term`, and leaves steps for the terms inside it.
+    #[inline]
+    fn term(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
+        match term.view() {
+            View::Small(small) if i32::try_from(small).is_ok() => {
+                self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, small as u32 as usize)?;
+            }
+            View::Small(_) | View::Big(_) => {
+                let integer = term.as_integer().ok_or(EncodeError)?;
+                let size = integer.bit_length().div_ceil(8);
+                self.short_or_long(tag::SMALL_BIG, tag::LARGE_BIG, size)?;
+                self.out.push(integer.negative.into());
+                self.out.extend(integer.magnitude().iter().flat_map(|word| word.to_le_bytes()).take(size));
+            }
+            View::Float(float) if self.options.minor_version == 0 => {
+                let mut text = format_scientific(float, 20);
+                text.resize(FLOAT_TEXT_BYTES, 0);
+                self.out.push(tag::FLOAT);
+                self.put(&text);
+            }
+            View::Float(float) => {
+                self.out.push(tag::NEW_FLOAT);
+                self.put(&float.to_be_bytes());
+            }
+            View::Atom(atom) => self.atom(atom),
+            View::Nil => self.out.push(tag::NIL),
+            View::Cons(..) => self.list(term),
+            View::Tuple(elements) => {
+                self.short_or_long(tag::SMALL_TUPLE, tag::LARGE_TUPLE, elements.len())?;
+                self.steps.push(Step::Terms(elements));
+            }
+            View::Map => {
+                let map = term.as_map().ok_or(EncodeError)?;
+                self.sized(tag::MAP, map.len())?;
+                let steps = |(key, value)| [Step::One(value), Step::One(key)];
+                match map.flat() {
+                    Some((keys, values)) => self.steps.push(Step::Pairs(keys, values)),
+                    None if self.options.deterministic => {
+                        self.steps.extend(map.sorted().into_iter().rev().flat_map(steps))
+                    }
+                    None => self.steps.extend(map.iter().flat_map(steps)),
+                }
+            }
+            View::Record(record) => {
+                self.sized(tag::RECORD, record.values.len())?;
+                self.out.push(record.is_exported().into());
+                self.atom(record.module());
+                self.atom(record.name());
+                self.steps.extend([Step::Terms(record.values), Step::Terms(record.field_names())]);
+            }
+            View::Bits(bits) => {
+                let odd = (bits.len() % 8) as u8;
+                self.sized(if odd == 0 { tag::BINARY } else { tag::BIT_BINARY }, bits.len().div_ceil(8))?;
+                self.out.extend((odd != 0).then_some(odd));
+                self.put(&bits.data().to_bytes());
+            }
+            View::Fun(fun) => self.fun(fun)?,
+            _ => self.identifier(term)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn atom(&mut self, atom: Atom) {
+        let text = atom.text();
+        if self.options.minor_version < 2 && text.chars().all(|character| character <= '\u{ff}') {
+            self.put(&[tag::ATOM, 0, text.chars().count() as u8]);
+            return self.out.extend(text.chars().map(|character| character as u8));
+        }
+        match (text.len() as u16).to_be_bytes() {
+            [0, size] => self.put(&[tag::SMALL_ATOM_UTF8, size]),
+            [high, low] => self.put(&[tag::ATOM_UTF8, high, low]),
+        }
+        self.put(text.as_bytes());
+    }
+
+    fn list(&mut self, list: Term<'a>) {
+        let start = self.out.len();
+        self.put(&[tag::STRING, 0, 0]);
+        let mut rest = list;
+        while let Some((byte, tail)) = rest.as_cons().and_then(|(head, tail)| Some((head.decode()?, tail))) {
+            self.out.push(byte);
+            rest = tail;
+        }
+        match u16::try_from(self.out.len() - start - 3) {
+            Ok(size) if rest.is_nil() => self.out[start + 1..start + 3].copy_from_slice(&size.to_be_bytes()),
+            _ => {
+                self.out.truncate(start);
+                self.put(&[tag::LIST, 0, 0, 0, 0]);
+                self.steps.push(Step::Cells(list, start + 1, 0));
+            }
+        }
+    }
+
+    fn fun(&mut self, Fun { callable, captured }: Fun<'a>) -> Result<(), EncodeError> {
+        match callable.name {
+            CallableName::Export(name) => {
+                self.out.push(tag::EXPORT);
+                self.atom(callable.module);
+                self.atom(name);
+                self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, callable.arity as usize)
+            }
+            CallableName::Lambda(lambda) => {
+                self.steps.extend([Step::FunEnd(self.out.len() + 1), Step::Terms(captured)]);
+                self.put(&[tag::NEW_FUN, 0, 0, 0, 0, callable.arity as u8]);
+                self.put(&lambda.module_md5);
+                self.put(&lambda.index.to_be_bytes());
+                self.put(&lambda.captured.to_be_bytes());
+                self.atom(callable.module);
+                self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, lambda.index as usize)?;
+                self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, lambda.old_uniq as usize)?;
+                // Funs no longer record who made them, and name the first process instead.
+                self.identifier(Pid(0).term())
+            }
+        }
+    }
+
+    fn identifier(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
+        let identity = term.identity().ok_or(EncodeError)?;
+        term.as_resource().inspect(|resource| resource.publish());
+        match identity.kind {
+            Kind::ExternalPid => self.out.push(tag::NEW_PID),
+            Kind::ExternalPort => self.out.push(tag::V4_PORT),
+            _ => self.put(&[tag::NEWER_REFERENCE, 0, identity.numbers.len() as u8]),
+        }
+        let creation = if self.options.local && identity.node.is_none() {
+            self.out.push(tag::NIL);
+            [0; 4]
+        } else {
+            let (name, creation) = identity.node.unwrap_or_else(this_node);
+            self.atom(name);
+            creation.to_be_bytes()
+        };
+        let (reference, width) = (identity.kind == Kind::ExternalRef, if term.is_port() { 8 } else { 4 });
+        self.put(if reference { &creation } else { &[] });
+        identity.numbers.iter().for_each(|number| self.put(&number.to_be_bytes()[8 - width..]));
+        self.put(if reference { &[] } else { &creation });
+        Ok(())
+    }
+}

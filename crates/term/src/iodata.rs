@@ -1,0 +1,134 @@
+//! Iodata and bitstring lists: bytes and bitstrings in lists nested to any depth.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use crate::bits::MAX_BITS;
+use crate::{BitSlice, Bits, Heap, Term};
+
+#[derive(Clone, Copy)]
+pub enum Piece<'a> {
+    Byte(u8),
+    Bits(Bits<'a>),
+}
+
+/// Visits the pieces in order. It fails if `data` is no bitstring or bitstring list, or `visit` fails.
+#[inline(always)]
+pub fn walk<'a>(data: Term<'a>, mut visit: impl FnMut(Piece<'a>) -> Option<()>) -> Option<()> {
+    let mut tails = SmallVec::<[Term<'a>; 32]>::new();
+    let mut rest = data;
+    loop {
+        while let Some((head, tail)) = rest.as_cons() {
+            rest = tail;
+            if let Some(small) = head.as_small() {
+                visit(Piece::Byte(small.try_into().ok()?))?;
+            } else if head.is_cons() {
+                if !tail.is_nil() {
+                    tails.push(tail);
+                }
+                rest = head;
+            } else if !head.is_nil() {
+                visit(Piece::Bits(head.as_bits()?))?;
+            }
+        }
+        if !rest.is_nil() {
+            visit(Piece::Bits(rest.as_bits()?))?;
+        }
+        let Some(tail) = tails.pop() else { return Some(()) };
+        rest = tail;
+    }
+}
+
+/// The size in bits, if the length of each bitstring is a multiple of `unit`.
+#[inline(always)]
+fn measure(data: Term<'_>, unit: usize) -> Option<usize> {
+    let mut size = 0usize;
+    walk(data, |piece| {
+        size = match piece {
+            Piece::Byte(_) => size.checked_add(8)?,
+            Piece::Bits(bits) => {
+                size.checked_add(Some(bits.len()).filter(|len| len.is_multiple_of(unit))?)?
+            }
+        };
+        Some(())
+    })?;
+    Some(size)
+}
+
+/// The size of iodata in bytes.
+pub fn size(data: Term<'_>) -> Option<usize> {
+    measure(data, 8).map(|bits| bits / 8)
+}
+
+/// The size of a bitstring list in bits.
+pub fn bit_size(data: Term<'_>) -> Option<usize> {
+    measure(data, 1)
+}
+
+/// Writes data that has been measured to the start of `out`.
+pub fn write(data: Term<'_>, out: &mut [u8]) {
+    let mut at = 0usize;
+    walk(data, |piece| {
+        match piece {
+            Piece::Byte(byte) if at.is_multiple_of(8) => out[at / 8] = byte,
+            Piece::Byte(byte) => BitSlice::write_number(byte.into(), 8, out, at),
+            Piece::Bits(bits) => bits.data().write_to(out, at),
+        }
+        at += if let Piece::Bits(bits) = piece { bits.len() } else { 8 };
+        Some(())
+    });
+}
+
+/// Appends iodata to `out`, which it leaves alone if it fails.
+pub fn append(data: Term<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let start = out.len();
+    out.resize(start + size(data).filter(|&size| size <= MAX_BITS / 8)?, 0);
+    write(data, &mut out[start..]);
+    Some(())
+}
+
+/// The bytes of iodata, in place if it is one binary.
+pub fn to_bytes(data: Term<'_>) -> Option<Cow<'_, [u8]>> {
+    if let Some(bits) = data.as_bits() {
+        return bits.len().is_multiple_of(8).then(|| bits.data().to_bytes());
+    }
+    let mut bytes = Vec::new();
+    append(data, &mut bytes)?;
+    Some(bytes.into())
+}
+
+/// Iodata as one binary.
+pub fn to_binary<'a>(heap: &'a Heap, data: Term<'a>) -> Option<Term<'a>> {
+    flatten(heap, data, size(data)? * 8)
+}
+
+/// A bitstring list as one bitstring.
+pub fn to_bitstring<'a>(heap: &'a Heap, data: Term<'a>) -> Option<Term<'a>> {
+    flatten(heap, data, bit_size(data)?)
+}
+
+fn flatten<'a>(heap: &'a Heap, data: Term<'a>, len: usize) -> Option<Term<'a>> {
+    let first = data.as_cons().map_or(data, |(head, _)| head);
+    if first.as_bits().is_some_and(|bits| bits.len() == len) {
+        return Some(first);
+    }
+    (len <= MAX_BITS).then(|| heap.bitstring_with(len, |out| write(data, out)))
+}
+
+/// An argument that is iodata, as its bytes.
+pub struct IoData<'a>(pub Cow<'a, [u8]>);
+
+impl<'a> crate::FromTerm<'a> for IoData<'a> {
+    fn from_term(term: Term<'a>) -> Option<Self> {
+        to_bytes(term).map(IoData)
+    }
+}
+
+impl std::ops::Deref for IoData<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
