@@ -7,6 +7,8 @@ pub mod code;
 pub mod execution;
 pub mod process;
 pub mod scheduler;
+pub mod time;
+pub mod timer;
 
 pub use bif::{Bif, BifResult, Class, Raise, bif};
 pub use execution::Context;

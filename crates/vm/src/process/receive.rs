@@ -1,60 +1,200 @@
-//! The instructions of `receive`. Both tiers call these.
-#![allow(unused_variables)]
+//! The instructions of `receive`, which both tiers call, and what BIFs may do with the mailbox.
 
-use purlin_term::Term;
+use std::cell::Cell;
 
-use crate::{BifResult, Context, bif};
+use purlin_term::{OwnedTerm, Term, atom};
+
+use super::Process;
+use super::mailbox::Body;
+use crate::{BifResult, Context, Raise, bif, time, timer};
+
+/// The time limit of a `receive`. Ending one leaves its timer running, and a later `receive` reuses
+/// that timer if it fires soon enough, so most set and cancel nothing. Times are monotonic; 0 is none.
+#[derive(Default)]
+pub(super) struct Timeout {
+    deadline: Cell<u64>,
+    timer: Cell<u64>,
+}
+
+/// The deadline of a `receive` whose time is up.
+const EXPIRED: u64 = 1;
+
+impl Process {
+    fn arm_timeout(&self) {
+        let (deadline, timer) = (self.timeout.deadline.get(), self.timeout.timer.get());
+        if timer == 0 || timer > deadline {
+            self.timeout.timer.set(deadline);
+            timer::set_receive_timer(self.pid, deadline);
+        }
+    }
+
+    pub(super) fn receive_timer_fired(&self, due: u64) {
+        if self.timeout.timer.get() == due {
+            self.timeout.timer.set(0);
+        }
+        match self.timeout.deadline.get() {
+            0 | EXPIRED => (),
+            deadline if deadline <= due => {
+                self.timeout.deadline.set(EXPIRED);
+                self.waiting.set(false);
+            }
+            _ => self.arm_timeout(),
+        }
+    }
+
+    pub fn message_count(&self) -> usize {
+        self.mailbox.borrow().len()
+    }
+
+    pub fn priority_message_count(&self) -> usize {
+        self.mailbox.borrow().priority_count()
+    }
+
+    /// The bytes that the mailbox holds outside the heap.
+    pub fn mailbox_bytes(&self) -> usize {
+        self.mailbox.borrow().bytes()
+    }
+}
+
+impl Context {
+    /// Puts a term from the heap into the process's own mailbox.
+    #[inline]
+    pub fn post<'a>(&'a self, message: Term<'a>, priority: bool) {
+        // SAFETY: the mailbox shows it to the collector.
+        self.accept(Body::OnHeap(unsafe { message.extend() }), priority);
+    }
+
+    #[inline]
+    pub(super) fn accept(&self, message: Body, priority: bool) {
+        let process = self.process();
+        // It must not act on anything that came after the signal that ended it.
+        if process.is_doomed() {
+            return;
+        }
+        let mut mailbox = process.mailbox.borrow_mut();
+        if priority {
+            mailbox.push_priority(message);
+        } else {
+            mailbox.push(message);
+        }
+        process.waiting.set(false);
+    }
+
+    /// A list of copies of the messages.
+    pub fn messages(&self) -> Term<'_> {
+        let mailbox = self.process().mailbox.borrow();
+        self.list(mailbox.iter().map(|message| self.copy(message)))
+    }
+
+    /// Removes the first message that `matches`, and says whether there was one.
+    pub fn flush_message(&self, matches: impl FnMut(Term<'_>) -> bool) -> bool {
+        self.process().mailbox.borrow_mut().remove_first(matches)
+    }
+
+    /// Sends a message to a process of this node, if it is alive.
+    #[inline]
+    pub fn send<'a>(&'a self, to: purlin_term::Pid, message: Term<'a>) {
+        if to == self.process().pid {
+            self.handle_signals();
+            return self.post(message, false);
+        }
+        // SAFETY: it goes straight into the queue.
+        let message = unsafe { OwnedTerm::for_process(message) };
+        self.charge(4 + message.words() / 16);
+        super::send(to, message);
+    }
+}
 
 /// `loop_rec`: the message at the scan position, on the heap, or any error if there is none.
 #[bif(reads)]
 pub fn peek_message(cx: &Context) -> BifResult<'_> {
-    todo!()
+    let mailbox = &cx.process().mailbox;
+    if !mailbox.borrow().has_unseen() {
+        cx.handle_signals();
+    }
+    mailbox.borrow_mut().peek(cx).ok_or(Raise::BADARG)
 }
 
 /// `loop_rec_end`: moves the scan position on.
 #[bif(writes)]
 pub fn skip_message(cx: &Context) -> bool {
-    todo!()
+    cx.charge(1);
+    cx.process().mailbox.borrow_mut().skip();
+    true
 }
 
 /// `remove_message`
 #[bif(writes)]
 pub fn remove_message(cx: &Context) -> bool {
-    todo!()
+    let process = cx.process();
+    process.mailbox.borrow_mut().remove();
+    process.timeout.deadline.set(0);
+    true
 }
 
 /// `wait` (with `infinity`) and `wait_timeout`: true if the time is up, false to scan again.
 #[bif]
 pub fn wait_for_message<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a, bool> {
-    todo!()
+    let process = cx.process();
+    // Signals may have been handled at a pause since the scan ended.
+    if process.mailbox.borrow().has_unseen() {
+        return Ok(false);
+    }
+    if timeout != atom!("infinity") && !process.is_doomed() {
+        match (timeout.decode::<u32>(), process.timeout.deadline.get()) {
+            (None, _) => {
+                end_timed_out_receive(cx);
+                return Err(Raise::exception(crate::Class::Error, atom!("timeout_value").term()));
+            }
+            (Some(0), _) | (_, EXPIRED) => return Ok(true),
+            (Some(milliseconds), 0) => {
+                process.timeout.deadline.set(time::monotonic() + u64::from(milliseconds) * time::MILLISECOND);
+                process.arm_timeout();
+            }
+            _ => (),
+        }
+    }
+    Err(cx.wait_then(&bif::IDENTITY, &[Term::bool(false)]))
 }
 
 /// `timeout`
 #[bif(writes)]
 pub fn end_timed_out_receive(cx: &Context) -> bool {
-    todo!()
+    let process = cx.process();
+    process.mailbox.borrow_mut().rewind();
+    process.timeout.deadline.set(0);
+    true
 }
 
 /// `recv_marker_reserve`
 #[bif(writes)]
 pub fn reserve_marker(cx: &Context) -> Term<'_> {
-    todo!()
+    Term::size(cx.process().mailbox.borrow().last_serial() as usize)
 }
 
 /// `recv_marker_bind`
 #[bif(writes)]
 pub fn bind_marker<'a>(cx: &'a Context, marker: Term<'a>, reference: Term<'a>) -> bool {
-    todo!()
+    if let (Some(serial), Some(reference)) = (marker.as_small(), reference.as_reference()) {
+        cx.process().mailbox.borrow_mut().bind_marker(reference.id, serial as u64);
+    }
+    true
 }
 
 /// `recv_marker_use`
 #[bif(writes)]
 pub fn use_marker<'a>(cx: &'a Context, reference: Term<'a>) -> bool {
-    todo!()
+    if let Some(reference) = reference.as_reference() {
+        cx.process().mailbox.borrow_mut().use_marker(reference.id);
+    }
+    true
 }
 
 /// `recv_marker_clear`
 #[bif(writes)]
 pub fn clear_marker<'a>(cx: &'a Context, reference: Term<'a>) -> bool {
-    todo!()
+    if let Some(reference) = reference.as_reference() {
+        cx.process().mailbox.borrow_mut().clear_marker(reference.id);
+    }
+    true
 }

@@ -1,9 +1,146 @@
-//! Schedulers.
+//! Schedulers: the threads that run processes, and the pools that do work too long for them.
+
+mod balance;
+mod dirty;
+mod epoch;
+mod halt;
+mod run_queue;
+mod worker;
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::thread::{self, Thread};
+
+pub use balance::{make_runnable, share_work};
+pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
+pub use epoch::{after_epoch, retire, wait_for_epoch};
+pub use halt::{add_flush_hook, halt};
+
+use self::run_queue::RunQueue;
+
+/// Rust code that BIFs call runs on this.
+const STACK_BYTES: usize = 8 << 20;
 
 /// What BIFs may use of the scheduler that runs them.
-pub struct Local {}
+pub struct Local {
+    /// From 0.
+    pub index: usize,
+}
 
-/// Drops `garbage` once every scheduler has been between two time slices, or asleep.
-pub fn retire(garbage: Box<dyn Send>) {
-    todo!("{:p}", garbage)
+/// What other threads see of a scheduler.
+#[derive(Default)]
+#[repr(align(128))]
+struct Shared {
+    queue: RunQueue,
+    thread: OnceLock<Thread>,
+    is_asleep: AtomicBool,
+    epoch: epoch::Seen,
+    counters: Counters,
+}
+
+/// Only their scheduler writes these, so they have a cache line of their own.
+#[derive(Default)]
+#[repr(align(64))]
+struct Counters {
+    reductions: AtomicU64,
+    context_switches: AtomicU64,
+    idle_time: AtomicU64,
+    /// The monotonic time at which it ran out of work, or 0.
+    idle_since: AtomicU64,
+}
+
+/// What one scheduler has done and has to do.
+#[derive(Clone, Copy, Debug)]
+pub struct Statistics {
+    pub queue_length: usize,
+    pub is_active: bool,
+    pub reductions: u64,
+    pub context_switches: u64,
+    /// In nanoseconds.
+    pub idle_time: u64,
+}
+
+static SCHEDULERS: OnceLock<Box<[Shared]>> = OnceLock::new();
+static ONLINE: AtomicUsize = AtomicUsize::new(1);
+
+#[inline]
+fn all() -> &'static [Shared] {
+    SCHEDULERS.get().map_or(&[], |schedulers| schedulers)
+}
+
+/// The cores that the affinity mask and the cgroup's quota allow.
+pub fn available_cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Makes the run queues. Processes can then be made runnable, and run after [`start`].
+pub fn configure(count: usize, online: usize) {
+    SCHEDULERS.get_or_init(|| (0..count.max(1)).map(|_| Shared::default()).collect());
+    set_online(online);
+    crate::process::release_literals_when_dropped();
+}
+
+pub fn start() {
+    for index in 0..count() {
+        spawn_thread(&format!("scheduler {}", index + 1), move || worker::run(index));
+    }
+}
+
+pub fn count() -> usize {
+    all().len()
+}
+
+#[inline]
+pub fn online() -> usize {
+    ONLINE.load(Relaxed)
+}
+
+/// Sets how many schedulers run processes, and returns the former number.
+pub fn set_online(online: usize) -> usize {
+    let former = ONLINE.swap(online.min(count()).max(1), SeqCst);
+    all().iter().filter_map(|scheduler| scheduler.thread.get()).for_each(Thread::unpark);
+    former
+}
+
+pub fn statistics() -> impl Iterator<Item = Statistics> {
+    all().iter().map(|Shared { queue, counters, .. }| {
+        let idle_since = counters.idle_since.load(Relaxed);
+        let idle_now = if idle_since == 0 { 0 } else { crate::time::monotonic().saturating_sub(idle_since) };
+        Statistics {
+            queue_length: queue.len(),
+            is_active: idle_since == 0,
+            reductions: counters.reductions.load(Relaxed),
+            context_switches: counters.context_switches.load(Relaxed),
+            idle_time: counters.idle_time.load(Relaxed) + idle_now,
+        }
+    })
+}
+
+/// Starts a thread that takes no asynchronous OS signal: a signal's frame would not fit on the stack of
+/// a process. The node halts if the system has no thread to give.
+pub fn spawn_thread(name: &str, body: impl FnOnce() + Send + 'static) -> Thread {
+    let spawned = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(|| {
+        block_os_signals();
+        body();
+    });
+    match spawned {
+        Ok(handle) => handle.thread().clone(),
+        Err(error) => {
+            eprintln!("purlin: cannot start the thread \"{name}\": {error}");
+            halt(1, false)
+        }
+    }
+}
+
+fn block_os_signals() {
+    let mut signals = std::mem::MaybeUninit::uninit();
+    // SAFETY: the set is filled before it is used.
+    unsafe {
+        libc::sigfillset(signals.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
+            libc::sigdelset(signals.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
+    }
 }

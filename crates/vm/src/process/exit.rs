@@ -1,0 +1,71 @@
+//! The end of a process.
+
+use parking_lot::RwLock;
+use purlin_term::{OwnedTerm, Term, atom};
+
+use super::relations::Watched;
+use super::{ExitKind, Signal, registry, report};
+use crate::{Class, Context, scheduler, timer};
+
+type ExitHook = fn(&Context, Term<'_>);
+
+static HOOKS: RwLock<Vec<ExitHook>> = RwLock::new(Vec::new());
+
+/// Adds what is called, with the reason, on each exiting process that was given to
+/// [`table::watch_exit`](super::table::watch_exit). Nobody has been told of the exit by then.
+pub fn add_exit_hook(hook: ExitHook) {
+    HOOKS.write().push(hook);
+}
+
+/// The exit reason for an exception that had no handler. An error is also reported.
+pub(crate) fn uncaught_reason(cx: &Context, class: Class, reason: OwnedTerm, trace: &OwnedTerm) -> OwnedTerm {
+    let reason = match class {
+        Class::Exit => return reason,
+        Class::Error => reason.move_to(cx),
+        Class::Throw => cx.make((atom!("nocatch"), reason.move_to(cx))),
+    };
+    let reason = OwnedTerm::new(cx.make((reason, trace.copy_to(cx))));
+    report::uncaught_error(cx.process(), reason.get());
+    reason
+}
+
+/// Ends the process that `cx` has entered, tells those concerned, and frees it.
+pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
+    let pid = cx.process().pid;
+    if cx.process().is_system {
+        eprintln!("System process {} terminated: {}", pid.term(), reason.get());
+        scheduler::halt(1, true);
+    }
+    let attachments = cx.process().slot.begin_exit();
+    if attachments.is_named {
+        registry::unregister_address(pid.into());
+    }
+    if attachments.is_watched {
+        HOOKS.read_recursive().iter().for_each(|hook| hook(cx, reason.get()));
+    }
+    if attachments.has_timers {
+        timer::cancel_all(pid);
+    }
+    // Links and monitors that arrived in time get the true reason.
+    for signal in cx.process().slot.vacate(pid) {
+        cx.handle_signal(signal);
+    }
+    let process = cx.leave();
+    if let Some(relations) = process.relations.take() {
+        for (&id, monitor) in &relations.monitors {
+            if let Watched::Local { target, .. } = monitor.watched {
+                target.signal(pid, Signal::Demonitor { id });
+            }
+        }
+        for other in relations.linked() {
+            other
+                .signal(pid, Signal::Exit { from: pid.into(), kind: ExitKind::Link, reason: reason.clone() });
+        }
+        for (&id, watcher) in &relations.watchers {
+            watcher.signal(pid, Signal::Down { id, reason: reason.clone() });
+        }
+    }
+    for request in process.pending.take().into_iter().flat_map(|pending| pending.requests) {
+        request(None);
+    }
+}

@@ -1,0 +1,54 @@
+//! The runtime's own reports to `logger`.
+
+use purlin_term::identifier::this_node;
+use purlin_term::{Heap, OwnedTerm, Term, atom};
+
+use super::{MaxHeapSize, Process, registry, send};
+use crate::time;
+
+/// Logs an error on behalf of a process, as `io:format/2` would lay it out.
+pub fn error<'a>(process: &Process, heap: &'a Heap, format: &str, arguments: &[Term<'a>]) {
+    let Some(logger) = registry::whereis(atom!("logger")).and_then(|address| address.as_pid()) else {
+        return;
+    };
+    let origin = heap
+        .map_from([(atom!("emulator").term(), Term::bool(true)), (atom!("tag").term(), atom::ERROR.term())]);
+    let metadata = heap.map_from([
+        (atom!("error_logger").term(), origin),
+        (atom!("gl").term(), process.group_leader().copy_to(heap)),
+        (atom!("pid").term(), process.pid.term()),
+        (atom!("time").term(), heap.make(time::os_system() / 1000)),
+    ]);
+    let arguments = heap.list(arguments.iter().copied());
+    send(logger, OwnedTerm::new(heap.make((atom!("log"), atom::ERROR, format, arguments, metadata))));
+}
+
+pub(super) fn uncaught_error(process: &Process, reason: Term<'_>) {
+    let (heap, pid, (node, _)) = (Heap::new(), process.pid.term(), this_node());
+    if node == atom!("nonode@nohost") {
+        error(process, &heap, "Error in process ~p with exit value:~n~p~n", &[pid, reason]);
+    } else {
+        error(
+            process,
+            &heap,
+            "Error in process ~p on node ~p with exit value:~n~p~n",
+            &[pid, node.term(), reason],
+        );
+    }
+}
+
+pub(super) fn heap_limit_reached(process: &Process, limit: MaxHeapSize, words: usize) {
+    let format = concat!(
+        "     Process:            ~p~n",
+        "     Context:            maximum heap size reached~n",
+        "     Max Heap Size:      ~p~n",
+        "     Total Heap Size:    ~p~n",
+        "     Kill:               ~p~n",
+        "     Error Logger:       ~p~n",
+        "     Message Queue Len:  ~p~n",
+    );
+    let (kill, log) = (Term::bool(limit.kill), Term::bool(limit.error_logger));
+    let messages = Term::size(process.message_count());
+    let arguments = [process.pid.term(), Term::size(limit.size), Term::size(words), kill, log, messages];
+    error(process, &Heap::new(), format, &arguments);
+}

@@ -1,0 +1,184 @@
+//! Which scheduler runs a process, and what one does when it has none.
+//!
+//! The first process that a scheduler wakes is kept for that scheduler alone, since the sender usually
+//! waits next. Any more go in its run queue, as does a sender whose time slice ends, and that wakes an
+//! idle scheduler to steal them.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicUsize, fence};
+use std::thread;
+
+use super::{Shared, all, online};
+use crate::process::Process;
+use crate::time;
+
+/// How long a scheduler looks for work before it sleeps: about what sleeping and waking cost.
+const SEARCH_TIME: u64 = 30_000;
+const PAUSES_BETWEEN_SEARCHES: usize = 64;
+const MAX_STOLEN: usize = 256;
+
+static SLEEPING: AtomicUsize = AtomicUsize::new(0);
+static SEARCHING: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Shared>> = const { Cell::new(None) };
+    static NEXT: Cell<Option<Box<Process>>> = const { Cell::new(None) };
+}
+
+pub(super) fn become_scheduler(me: &'static Shared) {
+    me.thread.get_or_init(thread::current);
+    CURRENT.set(Some(me));
+}
+
+pub(super) fn is_scheduler_thread() -> bool {
+    CURRENT.get().is_some()
+}
+
+/// Has a scheduler run the process. Any thread may call this.
+#[inline]
+pub fn make_runnable(process: Box<Process>) {
+    match CURRENT.get() {
+        Some(me) => {
+            let next = NEXT.take();
+            if next.is_none() && me.queue.len() == 0 {
+                return NEXT.set(Some(process));
+            }
+            NEXT.set(next);
+            publish(me, process);
+        }
+        None => publish(&all()[process.pid.0 as usize % online()], process),
+    }
+}
+
+/// Lets other schedulers run the process that this one has woken. Call it before long work.
+pub fn share_work() {
+    if let (Some(me), Some(process)) = (CURRENT.get(), NEXT.take()) {
+        publish(me, process);
+    }
+}
+
+fn publish(scheduler: &Shared, process: Box<Process>) {
+    scheduler.queue.push(process);
+    wake_one();
+}
+
+/// Makes sure that some idle scheduler, if there is one, will see the work that has been queued.
+fn wake_one() {
+    // Pairs with the fence in `has_queued_work`: either that sees the work, or this sees the sleeper.
+    fence(SeqCst);
+    if SLEEPING.load(Relaxed) > 0
+        && SEARCHING.load(Relaxed) == 0
+        && let Some(sleeper) = all()[..online()].iter().find(|scheduler| scheduler.start_searching())
+        && let Some(thread) = sleeper.thread.get()
+    {
+        thread.unpark();
+    }
+}
+
+impl Shared {
+    /// Turns a sleeper into a searcher. False if it was not asleep.
+    fn start_searching(&self) -> bool {
+        let was_asleep = self.is_asleep.load(Relaxed) && self.is_asleep.swap(false, SeqCst);
+        if was_asleep {
+            SEARCHING.fetch_add(1, SeqCst);
+            SLEEPING.fetch_sub(1, SeqCst);
+        }
+        was_asleep
+    }
+
+    #[inline]
+    pub(super) fn next_process(&self) -> Option<Box<Process>> {
+        let next = NEXT.take();
+        if self.queue.len() == 0 { next } else { self.queue.pop(next) }
+    }
+
+    /// Takes work from a scheduler that has much more, or that is offline.
+    pub(super) fn even_out(&self) {
+        for (index, other) in all().iter().enumerate() {
+            let length = other.queue.len();
+            let excess = if index < online() { length.saturating_sub(self.queue.len()) / 2 } else { length };
+            if excess > 0 && !std::ptr::eq(self, other) {
+                other.queue.give(excess.min(MAX_STOLEN), &self.queue);
+            }
+        }
+    }
+
+    fn steal(&self, index: usize) -> Option<Box<Process>> {
+        self.next_process().or_else(|| {
+            let mut others = all()[index + 1..].iter().chain(&all()[..index]);
+            others.find_map(|other| {
+                let half = Some(other.queue.len().div_ceil(2)).filter(|&half| half > 0)?;
+                other.queue.give(half.min(MAX_STOLEN), &self.queue);
+                self.next_process()
+            })
+        })
+    }
+
+    /// Waits until there is a process for this scheduler, which has `index`.
+    #[cold]
+    pub(super) fn wait_for_process(&self, index: usize) -> Box<Process> {
+        let idle_since = time::monotonic();
+        self.counters.idle_since.store(idle_since, Relaxed);
+        self.epoch.go_idle();
+        SEARCHING.fetch_add(1, SeqCst);
+        let process = loop {
+            if index >= online() {
+                self.stay_offline(index);
+            }
+            match self.search(index) {
+                Some(process) => break process,
+                None => self.sleep(index),
+            }
+        };
+        // Nobody was woken for work that came while this one searched.
+        SEARCHING.fetch_sub(1, SeqCst);
+        if has_queued_work() {
+            wake_one();
+        }
+        self.counters.idle_since.store(0, Relaxed);
+        self.counters.idle_time.fetch_add(time::monotonic() - idle_since, Relaxed);
+        self.epoch.resume();
+        process
+    }
+
+    fn search(&self, index: usize) -> Option<Box<Process>> {
+        let end = time::monotonic() + SEARCH_TIME;
+        loop {
+            let found = self.steal(index);
+            // One searcher is enough to keep up with new work.
+            if found.is_some() || SEARCHING.load(Relaxed) > 1 || time::monotonic() > end {
+                return found;
+            }
+            (0..PAUSES_BETWEEN_SEARCHES).for_each(|_| std::hint::spin_loop());
+        }
+    }
+
+    fn sleep(&self, index: usize) {
+        SLEEPING.fetch_add(1, SeqCst);
+        self.is_asleep.store(true, SeqCst);
+        SEARCHING.fetch_sub(1, SeqCst);
+        if !has_queued_work() {
+            while self.is_asleep.load(SeqCst) && index < online() {
+                thread::park();
+            }
+        }
+        self.start_searching();
+    }
+
+    fn stay_offline(&self, index: usize) {
+        SEARCHING.fetch_sub(1, SeqCst);
+        share_work();
+        self.queue.give(usize::MAX, &all()[0].queue);
+        wake_one();
+        while index >= online() {
+            thread::park();
+        }
+        SEARCHING.fetch_add(1, SeqCst);
+    }
+}
+
+fn has_queued_work() -> bool {
+    fence(SeqCst);
+    all().iter().any(|scheduler| scheduler.queue.len() > 0)
+}

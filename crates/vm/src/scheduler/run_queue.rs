@@ -1,0 +1,105 @@
+//! The processes that wait for one scheduler.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::process::{Priority, Process};
+
+/// A low-priority process runs once for this many normal ones.
+const LOW_PRIORITY_INTERVAL: u32 = 8;
+
+/// A queue for each priority.
+struct Levels<T> {
+    queues: [VecDeque<T>; 4],
+    low_passed_over: u32,
+}
+
+impl<T> Default for Levels<T> {
+    fn default() -> Self {
+        Levels { queues: Default::default(), low_passed_over: 0 }
+    }
+}
+
+impl<T> Levels<T> {
+    fn len(&self) -> usize {
+        self.queues.iter().map(VecDeque::len).sum()
+    }
+
+    fn of(&mut self, priority: Priority) -> &mut VecDeque<T> {
+        &mut self.queues[priority as usize]
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        let [low, normal, high, max] = &mut self.queues;
+        max.pop_front().or_else(|| high.pop_front()).or_else(|| {
+            if !low.is_empty() {
+                self.low_passed_over += 1;
+                if normal.is_empty() || self.low_passed_over > LOW_PRIORITY_INTERVAL {
+                    self.low_passed_over = 0;
+                    return low.pop_front();
+                }
+            }
+            normal.pop_front()
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct RunQueue {
+    levels: Mutex<Levels<Box<Process>>>,
+    length: AtomicUsize,
+}
+
+impl RunQueue {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.length.load(Relaxed)
+    }
+
+    #[inline]
+    fn change<R>(&self, change: impl FnOnce(&mut Levels<Box<Process>>) -> R) -> R {
+        let mut levels = self.levels.lock();
+        let result = change(&mut levels);
+        self.length.store(levels.len(), Relaxed);
+        result
+    }
+
+    pub fn push(&self, process: Box<Process>) {
+        self.change(|levels| levels.of(process.priority.get()).push_back(process));
+    }
+
+    /// The process to run. `oldest` is one that has waited longer than any in the queue.
+    pub fn pop(&self, oldest: Option<Box<Process>>) -> Option<Box<Process>> {
+        self.change(|levels| {
+            if let Some(process) = oldest {
+                levels.of(process.priority.get()).push_front(process);
+            }
+            levels.pop()
+        })
+    }
+
+    /// Moves up to `count` processes to `other`, the most urgent first.
+    pub fn give(&self, count: usize, other: &RunQueue) {
+        let taken: Vec<_> = self.change(|levels| std::iter::from_fn(|| levels.pop()).take(count).collect());
+        other.change(|levels| {
+            taken.into_iter().for_each(|process| levels.of(process.priority.get()).push_back(process));
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn higher_priorities_go_first_and_low_is_not_starved() {
+        let mut levels = Levels::default();
+        levels.of(Priority::Low).push_back('l');
+        levels.of(Priority::Normal).extend(['n'; 10]);
+        levels.of(Priority::High).push_back('h');
+        levels.of(Priority::Max).push_back('m');
+        assert_eq!(std::iter::from_fn(|| levels.pop()).collect::<String>(), "mhnnnnnnnnlnn");
+    }
+}

@@ -1,0 +1,82 @@
+//! The loop of a scheduler thread.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use purlin_term::OwnedTerm;
+
+use super::{Local, Shared, all, balance, make_runnable, online};
+use crate::Context;
+use crate::execution::Pause;
+use crate::process::{self, table};
+
+/// How many time slices pass between looks at the other schedulers' queues.
+const BALANCE_INTERVAL: u64 = 256;
+
+pub(super) fn run(index: usize) {
+    let me = &all()[index];
+    balance::become_scheduler(me);
+    me.epoch.resume();
+    let mut cx = Context::new(Local { index });
+    loop {
+        me.epoch.pass();
+        if add(&me.counters.context_switches, 1).is_multiple_of(BALANCE_INTERVAL) {
+            me.even_out();
+        }
+        let next = if index < online() { me.next_process() } else { None };
+        cx.enter(next.unwrap_or_else(|| me.wait_for_process(index)));
+        match run_time_slice(me, &mut cx) {
+            Some(reason) => process::finish(&mut cx, &reason),
+            None => set_aside(&mut cx),
+        }
+    }
+}
+
+/// Adds to a counter that no other thread writes.
+#[inline]
+fn add(counter: &AtomicU64, amount: u64) -> u64 {
+    let sum = counter.load(Relaxed) + amount;
+    counter.store(sum, Relaxed);
+    sum
+}
+
+/// Returns the exit reason if the process has ended.
+#[inline]
+fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
+    cx.handle_signals();
+    if cx.process().has_work_at_rest() {
+        if let Some(reason) = cx.serve_requests() {
+            return Some(reason);
+        }
+        // A request ends the time slice, and a stream of them must not starve the process.
+        let process = cx.leave();
+        cx.enter(process);
+    }
+    if !cx.process().can_run() {
+        return None;
+    }
+    let before = cx.reductions_used();
+    let reason = match cx.run() {
+        Pause::Yield => None,
+        Pause::Wait => {
+            cx.process().waiting.set(true);
+            None
+        }
+        Pause::Exit { reason } => Some(OwnedTerm::new(reason)),
+        Pause::Uncaught { class, reason, trace } => {
+            let (reason, trace) = (OwnedTerm::new(reason), OwnedTerm::new(trace));
+            Some(process::uncaught_reason(cx, class, reason, &trace))
+        }
+    };
+    add(&me.counters.reductions, cx.reductions_used().saturating_sub(before));
+    // An exit signal that was handled during the time slice came first.
+    if cx.process().is_doomed() { cx.serve_requests() } else { reason }
+}
+
+#[inline]
+fn set_aside(cx: &mut Context) {
+    let process = cx.leave();
+    let has_work = process.can_run() || process.has_work_at_rest();
+    if let Some(process) = if has_work { Some(process) } else { table::park(process) } {
+        make_runnable(process);
+    }
+}
