@@ -7,6 +7,8 @@ pub const MILLISECOND: u64 = 1_000_000;
 pub const SECOND: u64 = 1_000_000_000;
 /// The monotonic time at which the node starts. Lower values are free to mean something else.
 pub const START: u64 = SECOND;
+/// The latest monotonic time that a timer can be set for.
+pub const END: u64 = i64::MAX as u64;
 
 static ORIGIN: LazyLock<(Instant, i64)> = LazyLock::new(|| (Instant::now(), os_system() - START as i64));
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 use purlin_term::{Atom, OwnedTerm, Pid};
 
 use crate::process::{self, Signal, registry, table};
@@ -43,6 +43,8 @@ struct Shard {
 static SHARDS: [Mutex<Shard>; 16] = [const { Mutex::new(Shard::new()) }; 16];
 /// When the thread wakes next. It is the maximum while the thread looks through the shards.
 static WAKES_AT: AtomicU64 = AtomicU64::new(u64::MAX);
+/// Held from taking timers out of the shards until they have fired.
+static FIRING: ReentrantMutex<()> = ReentrantMutex::new(());
 static THREAD: LazyLock<Thread> = LazyLock::new(|| scheduler::spawn_thread("timers", fire_timers));
 
 impl Shard {
@@ -101,9 +103,12 @@ pub fn read(timer: TimerId) -> Option<u64> {
     shard_of(timer).lock().due.get(&timer).copied()
 }
 
-/// When the timer was due, if it was running.
+/// When the timer was due, if it was running. If it has fired, its message has been sent.
 pub fn cancel(timer: TimerId) -> Option<u64> {
     let removed = shard_of(timer).lock().remove(timer);
+    if removed.is_none() {
+        drop(FIRING.lock());
+    }
     removed.map(|(due, _)| due)
 }
 
@@ -122,11 +127,13 @@ pub(crate) fn cancel_all(pid: Pid) {
 fn fire_timers() {
     loop {
         WAKES_AT.store(u64::MAX, SeqCst);
+        let firing = FIRING.lock();
         let (now, mut fired) = (time::monotonic(), Vec::new());
         let next = SHARDS.iter().map(|shard| shard.lock().take_due(now, &mut fired)).fold(u64::MAX, u64::min);
         WAKES_AT.fetch_min(tick_of(next), SeqCst);
         fired.sort_by_key(|&(due, _)| due);
         fired.into_iter().for_each(|(due, action)| fire(due, action));
+        drop(firing);
         match WAKES_AT.load(SeqCst) {
             u64::MAX => thread::park(),
             tick => thread::park_timeout(Duration::from_nanos(tick.saturating_sub(time::monotonic()))),

@@ -78,7 +78,7 @@ impl Mailbox {
         }
     }
 
-    pub fn priority_count(&self) -> usize {
+    fn priority_count(&self) -> usize {
         self.messages.partition_point(|message| message.serial == 0)
     }
 

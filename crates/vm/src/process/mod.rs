@@ -17,10 +17,12 @@ mod signal;
 pub mod table;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use exit::add_exit_hook;
 pub(crate) use exit::{finish, uncaught_reason};
 pub(crate) use literals::release_literals_when_dropped;
+use parking_lot::RwLock;
 use purlin_term::memory::Collector;
 use purlin_term::{Atom, Callable, OwnedTerm, Pid, Term, atom};
 pub use request::{Responder, request};
@@ -80,6 +82,21 @@ impl Flags {
         async_dist: false,
         save_calls: 0,
     };
+}
+
+static INITIAL_FLAGS: RwLock<Flags> = RwLock::new(Flags::DEFAULT);
+static HAS_INITIAL_FLAGS: AtomicBool = AtomicBool::new(false);
+
+/// The flags that a spawned process starts with.
+#[inline]
+pub fn initial_flags() -> Flags {
+    if HAS_INITIAL_FLAGS.load(Ordering::Acquire) { *INITIAL_FLAGS.read() } else { Flags::DEFAULT }
+}
+
+pub fn set_initial_flags(flags: Flags) {
+    let mut initial = INITIAL_FLAGS.write();
+    *initial = flags;
+    HAS_INITIAL_FLAGS.store(flags != Flags::DEFAULT, Ordering::Release);
 }
 
 /// The state of a process that only the scheduler running it touches.

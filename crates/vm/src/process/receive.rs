@@ -46,10 +46,6 @@ impl Process {
         self.mailbox.borrow().len()
     }
 
-    pub fn priority_message_count(&self) -> usize {
-        self.mailbox.borrow().priority_count()
-    }
-
     /// The bytes that the mailbox holds outside the heap.
     pub fn mailbox_bytes(&self) -> usize {
         self.mailbox.borrow().bytes()

@@ -63,6 +63,13 @@ impl Relations {
         self.links.iter().filter(|(_, link)| matches!(link, Link::Active { .. })).map(|(&other, _)| other)
     }
 
+    /// Whether anything can put a priority message in the mailbox.
+    pub fn allows_priority(&self) -> bool {
+        self.aliases.values().any(|alias| alias.priority)
+            || self.monitors.values().any(|monitor| monitor.priority)
+            || self.links.values().any(|&link| link == Link::Active { priority: true })
+    }
+
     pub(super) fn remove_link_if(&mut self, other: Address, condition: impl FnOnce(Link) -> bool) {
         if let Entry::Occupied(entry) = self.links.entry(other)
             && condition(*entry.get())

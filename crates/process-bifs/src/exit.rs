@@ -1,0 +1,44 @@
+//! Sending exit signals.
+
+use purlin_term::{OwnedTerm, Reference, Term, atom};
+use purlin_vm::process::{Address, ExitKind, Signal, send_signal};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::options::has_priority;
+
+/// Unlike `exit_signal`, this lets a process end itself with `normal`.
+#[bif("erlang:exit/2,3")]
+fn exit<'a>(
+    cx: &'a Context,
+    to: Term<'a>,
+    reason: Term<'a>,
+    options: Option<Term<'a>>,
+) -> BifResult<'a, bool> {
+    exit_signal(cx, to, reason, options)?;
+    let process = cx.process();
+    if to.as_pid() == Some(process.pid) && reason == atom!("normal") && !process.traps_exits.get() {
+        return Err(Raise::terminate(reason));
+    }
+    Ok(true)
+}
+
+#[bif("erlang:exit_signal/2,3")]
+fn exit_signal<'a>(
+    cx: &'a Context,
+    to: Term<'a>,
+    reason: Term<'a>,
+    options: Option<Term<'a>>,
+) -> BifResult<'a, bool> {
+    let (priority, me) = (has_priority(options)?, cx.process().pid);
+    let (from, reason) = (Address::from(me), OwnedTerm::new(reason));
+    if let Some(address) = to.decode::<Address>() {
+        address.signal(me, Signal::Exit { from, kind: ExitKind::Explicit, reason });
+    } else if let Some(Reference { id, owner: Some(owner), .. }) = to.as_reference() {
+        send_signal(owner, Signal::AliasExit { alias: id, priority, exit: Box::new((from, reason)) });
+    } else if !to.is_pid() && !to.is_reference() {
+        return Err(Raise::BADARG);
+    }
+    // A signal to the process itself takes effect at once.
+    cx.handle_signals();
+    cx.doom_reason().map_or(Ok(true), |reason| Err(Raise::terminate(reason)))
+}

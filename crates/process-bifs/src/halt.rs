@@ -1,0 +1,41 @@
+//! Stopping the node.
+
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::{BifResult, Raise, bif, scheduler};
+
+use crate::options::{bad_option, option_list};
+
+const FLUSH_TIMEOUT_STATUS: i32 = 255;
+
+#[bif("erlang:halt/2")]
+fn halt(status: Term<'_>, options: Term<'_>) -> BifResult<'static> {
+    let (mut flush, mut flush_timeout) = (true, None);
+    for option in option_list(Some(options))? {
+        let (name, value) = option.decode::<(Atom, Term<'_>)>().ok_or_else(bad_option)?;
+        match name.text() {
+            "flush" => flush = value.as_bool().ok_or_else(bad_option)?,
+            "flush_timeout" if value == atom!("infinity") => flush_timeout = None,
+            "flush_timeout" => flush_timeout = Some(value.decode::<u32>().ok_or_else(bad_option)?),
+            _ => return Err(bad_option()),
+        }
+    }
+    if status == atom!("abort") {
+        std::process::abort();
+    }
+    if let Some(slogan) = status.decode::<String>() {
+        eprintln!("{slogan}");
+        scheduler::halt(1, false);
+    }
+    let status = match status.as_big() {
+        Some(big) => big.magnitude.first().copied().filter(|_| !big.negative),
+        None => status.decode::<u64>(),
+    };
+    let status = status.ok_or(Raise::BADARG)? as u8;
+    if let Some(milliseconds) = flush_timeout {
+        scheduler::spawn_thread("halt", move || {
+            std::thread::sleep(std::time::Duration::from_millis(milliseconds.into()));
+            scheduler::halt(FLUSH_TIMEOUT_STATUS, false);
+        });
+    }
+    scheduler::halt(status.into(), flush)
+}

@@ -1,0 +1,21 @@
+//! The BIFs for processes, the signals between them, timers and time. Linking this crate declares them.
+
+mod dictionary;
+mod exit;
+mod flags;
+mod halt;
+mod identity;
+mod info;
+mod links;
+mod monitors;
+mod names;
+pub mod nodes;
+mod options;
+mod scheduling;
+mod send;
+mod spawn;
+mod suspend;
+mod system_tasks;
+pub mod time;
+mod timers;
+mod trace_tokens;

@@ -1,0 +1,35 @@
+//! Registered names.
+
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::process::Address;
+use purlin_vm::process::registry::{self, RegisterError};
+use purlin_vm::{BifResult, Raise, bif};
+
+#[bif("erlang:register/2", writes)]
+fn register(name: Term<'_>, holder: Term<'_>) -> BifResult<'static, bool> {
+    let cause = match (name.as_atom().filter(|&name| name != atom::UNDEFINED), holder.decode::<Address>()) {
+        (Some(name), Some(address)) => match registry::register(name, address) {
+            Ok(()) => return Ok(true),
+            Err(RegisterError::NotAlive) => atom!("notalive"),
+            Err(RegisterError::HasAName) => atom!("registered_name"),
+            Err(RegisterError::NameTaken) => atom!("none"),
+        },
+        _ => atom!("none"),
+    };
+    Err(Raise::BADARG.because(cause.term()))
+}
+
+#[bif("erlang:unregister/1", writes)]
+fn unregister(name: Atom) -> BifResult<'static, bool> {
+    registry::unregister(name).then_some(true).ok_or(Raise::BADARG)
+}
+
+#[bif("erlang:whereis/1", reads)]
+fn whereis(name: Atom) -> Term<'static> {
+    registry::whereis(name).map_or(atom::UNDEFINED.term(), Address::term)
+}
+
+#[bif("erlang:registered/0", reads)]
+fn registered() -> Vec<Atom> {
+    registry::names()
+}

@@ -1,0 +1,98 @@
+//! Sending messages, and the aliases that they can be sent to.
+
+use purlin_term::identifier::{next_reference_id, this_node};
+use purlin_term::{Atom, OwnedTerm, Reference, Term, atom};
+use purlin_vm::process::relations::Alias;
+use purlin_vm::process::{Address, Signal, registry, send_signal};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::options::{bad_option, name_of, switches};
+
+/// Where a message turned out to be going.
+enum Route {
+    Local,
+    /// Another node, to which there is no connection. The message is dropped.
+    Unconnected,
+}
+
+#[bif("erlang:send/2", "erlang:!/2", writes)]
+fn send<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>) -> BifResult<'a> {
+    match to.as_pid() {
+        Some(pid) => cx.send(pid, message),
+        None => _ = route(cx, to, message, false)?,
+    }
+    Ok(message)
+}
+
+#[bif("erlang:send/3", writes)]
+fn send_with_options<'a>(
+    cx: &'a Context,
+    to: Term<'a>,
+    message: Term<'a>,
+    options: Term<'a>,
+) -> BifResult<'a, Atom> {
+    let [no_connect, _, priority] =
+        switches(Some(options), ["noconnect", "nosuspend", "priority"]).ok_or_else(bad_option)?;
+    Ok(match route(cx, to, message, priority)? {
+        Route::Unconnected if no_connect => atom!("noconnect"),
+        _ => atom::OK,
+    })
+}
+
+fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, priority: bool) -> BifResult<'a, Route> {
+    if let Some(address) = to.decode() {
+        send_to_address(cx, address, message);
+    } else if let Some(name) = to.as_atom() {
+        send_to_address(cx, registry::whereis(name).ok_or(Raise::BADARG)?, message);
+    } else if let Some(Reference { id, owner, .. }) = to.as_reference() {
+        if let Some(owner) = owner {
+            // SAFETY: it goes straight into the queue.
+            let message = unsafe { OwnedTerm::for_process(message) };
+            cx.charge(4 + message.words() / 16);
+            send_signal(owner, Signal::AliasMessage { alias: id, priority, message });
+        }
+    } else if let Some((name, node)) = to.decode::<(Atom, Atom)>() {
+        if node != this_node().0 {
+            return Ok(Route::Unconnected);
+        }
+        registry::whereis(name).into_iter().for_each(|address| send_to_address(cx, address, message));
+    } else {
+        let external = to.as_external().ok_or(Raise::BADARG)?;
+        if external.node != this_node().0 {
+            return if to.is_port() { Err(Raise::BADARG) } else { Ok(Route::Unconnected) };
+        }
+    }
+    Ok(Route::Local)
+}
+
+fn send_to_address<'a>(cx: &'a Context, to: Address, message: Term<'a>) {
+    match to.as_pid() {
+        Some(pid) => cx.send(pid, message),
+        None => _ = to.signal(cx.process().pid, Signal::Message(OwnedTerm::new(message))),
+    }
+}
+
+#[bif("erlang:alias/1", writes)]
+fn alias<'a>(cx: &'a Context, options: purlin_term::List<'a>) -> BifResult<'a> {
+    let mut alias = Alias { ends_with_reply: false, priority: false };
+    for option in options {
+        match name_of(option) {
+            Some("explicit_unalias") => alias.ends_with_reply = false,
+            Some("reply") => alias.ends_with_reply = true,
+            Some("priority") => alias.priority = true,
+            _ => return Err(Raise::BADARG),
+        }
+    }
+    let id = next_reference_id();
+    cx.process().relations().aliases.insert(id, alias);
+    Ok(cx.reference(id, Some(cx.process().pid)))
+}
+
+#[bif("erlang:unalias/1", writes)]
+fn unalias<'a>(cx: &'a Context, alias: Term<'a>) -> BifResult<'a, bool> {
+    if !alias.is_reference() {
+        return Err(Raise::BADARG);
+    }
+    cx.handle_signals();
+    Ok(alias.as_reference().is_some_and(|alias| cx.process().relations().unalias(alias.id)))
+}

@@ -1,0 +1,90 @@
+//! Suspending and resuming processes.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
+use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
+use purlin_vm::process::{add_exit_hook, request, send, table};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::options::name_of;
+
+/// How many times each process has suspended each other. However many, they hold it back once.
+static COUNTS: LazyLock<Mutex<BTreeMap<Pid, BTreeMap<Pid, usize>>>> = LazyLock::new(|| {
+    add_exit_hook(|cx, _| {
+        let suspended = COUNTS.lock().remove(&cx.process().pid);
+        suspended.unwrap_or_default().into_keys().for_each(release);
+    });
+    Mutex::default()
+});
+
+/// The live processes that `suspender` has suspended, and how many times.
+pub fn suspended_by(suspender: Pid) -> Vec<(Pid, usize)> {
+    let counts = COUNTS.lock().get(&suspender).cloned().unwrap_or_default();
+    counts.into_iter().filter(|&(pid, _)| table::exists(pid)).collect()
+}
+
+fn release(pid: Pid) {
+    request(pid, |target| {
+        target.into_iter().for_each(|target| target.process().suspensions.update(|count| count - 1))
+    });
+}
+
+/// Its caller turns any atom but a boolean into an error.
+#[bif("erts_internal:suspend_process/2")]
+fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) -> BifResult<'a, Atom> {
+    let me = cx.process().pid;
+    let Some(options) = options.as_list() else { return Ok(atom!("badopt")) };
+    let (mut only_once, mut is_async, mut reply_tag) = (false, false, None);
+    for option in options {
+        match (name_of(option), option.decode::<(Atom, Term<'a>)>()) {
+            (Some("unless_suspending"), _) => only_once = true,
+            (Some("asynchronous"), _) => is_async = true,
+            (_, Some((name, tag))) if name == atom!("asynchronous") => {
+                (is_async, reply_tag) = (true, Some(OwnedTerm::new(tag)))
+            }
+            _ => return Ok(atom!("badopt")),
+        }
+    }
+    let Some(pid) = process.as_pid().filter(|&pid| pid != me && (is_async || table::exists(pid))) else {
+        return Ok(atom::BADARG);
+    };
+    table::watch_exit(me);
+    let mut counts = COUNTS.lock();
+    let count = counts.entry(me).or_default().entry(pid).or_default();
+    let (is_first, is_counted) = (*count == 0, *count == 0 || !only_once);
+    *count += usize::from(is_counted);
+    drop(counts);
+
+    let hold = move |target: Option<&mut Context>| {
+        target
+            .map(|target| target.process().suspensions.update(|count| count + u32::from(is_first)))
+            .is_some()
+    };
+    if !is_async {
+        return Err(cx.ask(pid, hold, move |_, held| {
+            Ok(if held { Term::bool(is_counted) } else { atom!("exited").term() })
+        }));
+    }
+    request(pid, move |target| {
+        let state = if hold(target) { atom!("suspended") } else { atom!("exited") };
+        if let Some(tag) = reply_tag {
+            send(me, OwnedTerm::build(|heap| heap.make((tag.copy_to(heap), state))));
+        }
+    });
+    Ok(if is_counted { atom::TRUE } else { atom::FALSE })
+}
+
+#[bif("erlang:resume_process/1")]
+fn resume_process(cx: &Context, pid: Pid) -> BifResult<'_, bool> {
+    let mut counts = COUNTS.lock();
+    let own = counts.get_mut(&cx.process().pid).ok_or(Raise::BADARG)?;
+    let count = own.remove(&pid).filter(|_| table::exists(pid)).ok_or(Raise::BADARG)?;
+    if count > 1 {
+        own.insert(pid, count - 1);
+    } else {
+        release(pid);
+    }
+    Ok(true)
+}

@@ -1,0 +1,85 @@
+//! Collecting a process, and checking what code it runs, on request.
+
+use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
+use purlin_vm::execution::Collection;
+use purlin_vm::process::{request, send};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::flags::parse_priority;
+use crate::identity::local_pid;
+
+#[derive(Clone, Copy)]
+enum Task {
+    Collect(Collection),
+    CheckCode(Atom),
+}
+
+impl Task {
+    fn collect(kind: Atom) -> BifResult<'static, Task> {
+        match kind.text() {
+            "major" => Ok(Task::Collect(Collection::Full)),
+            "minor" => Ok(Task::Collect(Collection::Minor)),
+            _ => Err(Raise::BADARG),
+        }
+    }
+
+    fn run(self, target: Option<&mut Context>) -> bool {
+        target.is_some_and(|cx| match self {
+            Task::Collect(collection) => {
+                cx.collect(collection);
+                true
+            }
+            Task::CheckCode(module) => cx.runs_old_code(module),
+        })
+    }
+
+    fn run_on_caller(self, cx: &Context) -> Raise<'_> {
+        cx.ask(cx.process().pid, move |cx| self.run(cx), |_, result| Ok(Term::bool(result)))
+    }
+}
+
+#[bif("erts_internal:garbage_collect/1")]
+fn garbage_collect(cx: &Context, kind: Atom) -> BifResult<'_> {
+    Err(Task::collect(kind)?.run_on_caller(cx))
+}
+
+#[bif("erts_internal:check_process_code/1")]
+fn check_process_code(cx: &Context, module: Atom) -> BifResult<'_> {
+    Err(Task::CheckCode(module).run_on_caller(cx))
+}
+
+#[bif("erts_internal:request_system_task/3")]
+fn request_task<'a>(
+    cx: &'a Context,
+    target: Term<'a>,
+    priority: Term<'a>,
+    task: (Atom, Term<'a>, Atom),
+) -> BifResult<'a, Atom> {
+    request_task_for(cx.process().pid, target, priority, task)
+}
+
+/// The task runs at the priority of its target.
+#[bif("erts_internal:request_system_task/4")]
+fn request_task_for(
+    requester: Pid,
+    target: Term<'_>,
+    priority: Term<'_>,
+    task: (Atom, Term<'_>, Atom),
+) -> BifResult<'static, Atom> {
+    let (name, id, argument) = (task.0, OwnedTerm::new(task.1), task.2);
+    let task = match name.text() {
+        _ if priority != atom!("inherit") && parse_priority(priority).is_none() => return Err(Raise::BADARG),
+        "garbage_collect" => Task::collect(argument)?,
+        "check_process_code" => Task::CheckCode(argument),
+        _ => return Err(Raise::BADARG),
+    };
+    let serve = move |target: Option<&mut Context>| {
+        let result = task.run(target);
+        send(requester, OwnedTerm::build(|heap| heap.make((name, id.copy_to(heap), result))));
+    };
+    match local_pid(target)? {
+        Some(pid) => request(pid, serve),
+        None => serve(None),
+    }
+    Ok(atom::OK)
+}
