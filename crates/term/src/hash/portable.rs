@@ -288,8 +288,7 @@ pub fn phash(term: Term<'_>) -> u32 {
                 {
                     let (each, last) =
                         if term.is_pid() { (prime::PID, prime::FLOAT) } else { (prime::TUPLE, prime::FUN) };
-                    let count = if number >> 32 == 0 { 4 } else { 8 };
-                    number.to_le_bytes()[..count].iter().for_each(|&byte| add(each, byte.into()));
+                    number.to_le_bytes()[..4].iter().for_each(|&byte| add(each, byte.into()));
                     add(last, 0);
                 }
             }

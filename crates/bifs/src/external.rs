@@ -1,0 +1,67 @@
+//! `term_to_binary` and its relatives.
+
+use purlin_term::external::{self, DecodeOptions, EncodeOptions};
+use purlin_term::{Binary, Term};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::support::{OrBadarg, bad_option, charge_cells, each_option};
+
+const DEFAULT_COMPRESSION: u32 = 6;
+
+fn encode_options(list: Option<Term<'_>>) -> BifResult<'_, EncodeOptions> {
+    let mut options = EncodeOptions::default();
+    let accept = |name: &str, values: &[Term<'_>]| {
+        match (name, values) {
+            ("compressed", []) => options.compression = DEFAULT_COMPRESSION,
+            ("compressed", [level]) => options.compression = level.decode().filter(|&level| level <= 9)?,
+            ("minor_version", [minor]) => {
+                options.minor_version = minor.decode().filter(|&minor| minor <= 2)?
+            }
+            ("deterministic", []) => options.deterministic = true,
+            ("local", []) => options.local = true,
+            _ => return None,
+        }
+        Some(())
+    };
+    each_option(list.unwrap_or(Term::NIL), accept).or_badarg()?;
+    (!(options.local && options.deterministic)).then_some(options).or_badarg()
+}
+
+fn encode<'a>(cx: &'a Context, term: Term<'a>, options: EncodeOptions) -> BifResult<'a, Vec<u8>> {
+    let bytes = external::encode(term, options).map_err(|_| Raise::SYSTEM_LIMIT)?;
+    charge_cells(cx, bytes.len());
+    Ok(bytes)
+}
+
+#[bif("erlang:term_to_binary/1,2", reads)]
+fn term_to_binary<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>) -> BifResult<'a> {
+    Ok(cx.binary(&encode(cx, term, encode_options(options)?)?))
+}
+
+#[bif("erlang:term_to_iovec/1,2", reads)]
+fn term_to_iovec<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>) -> BifResult<'a> {
+    Ok(cx.list([term_to_binary(cx, term, options)?]))
+}
+
+#[bif("erlang:external_size/1,2", reads)]
+fn external_size<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>) -> BifResult<'a, usize> {
+    Ok(encode(cx, term, EncodeOptions { compression: 0, ..encode_options(options)? })?.len())
+}
+
+#[bif("erlang:binary_to_term/1,2", reads)]
+fn binary_to_term<'a>(cx: &'a Context, bytes: Term<'a>, list: Option<Term<'a>>) -> BifResult<'a> {
+    let (mut options, mut report_used) = (DecodeOptions::default(), false);
+    let accept = |name: &str, values: &[Term<'_>]| {
+        match (name, values) {
+            ("safe", []) => options.safe = true,
+            ("used", []) => report_used = true,
+            _ => return None,
+        }
+        Some(())
+    };
+    each_option(list.unwrap_or(Term::NIL), accept).ok_or_else(bad_option)?;
+    let bytes: Binary<'a> = bytes.as_binary().or_badarg()?;
+    let (term, used) = external::decode(cx, &bytes, options).ok().or_badarg()?;
+    charge_cells(cx, used);
+    Ok(if report_used { cx.make((term, used)) } else { term })
+}

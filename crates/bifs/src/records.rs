@@ -1,0 +1,78 @@
+//! The `records` module, for native records.
+
+use purlin_term::layout::Kind;
+use purlin_term::{Atom, Heap, Record, Term, atom};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+use crate::maps::as_map;
+use crate::support::{OrBadarg, require, tagged_error};
+
+fn as_record<'a>(heap: &'a Heap, term: Term<'a>) -> BifResult<'a, Record<'a>> {
+    term.as_record().ok_or_else(|| tagged_error(heap, atom!("badrecord"), term))
+}
+
+fn bad_field<'a>(heap: &'a Heap, module: Atom, name: Atom, field: Term<'a>) -> Raise<'a> {
+    tagged_error(heap, atom!("badfield"), heap.make(((module, name), field)))
+}
+
+#[bif("records:get/2", pure)]
+fn get<'a>(field: Term<'a>, record: Record<'a>) -> BifResult<'a> {
+    record.get(field).or_badarg()
+}
+
+#[bif("records:get_module/1", pure)]
+fn get_module<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a, Atom> {
+    as_record(cx, record).map(Record::module)
+}
+
+#[bif("records:get_name/1", pure)]
+fn get_name<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a, Atom> {
+    as_record(cx, record).map(Record::name)
+}
+
+#[bif("records:is_exported/1", pure)]
+fn is_exported<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a, bool> {
+    as_record(cx, record).map(Record::is_exported)
+}
+
+#[bif("records:get_field_names/1", pure)]
+fn get_field_names<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a> {
+    Ok(cx.list(as_record(cx, record)?.field_names().iter().copied()))
+}
+
+#[bif("records:create/4", pure)]
+fn create<'a>(
+    cx: &'a Context,
+    module: Atom,
+    name: Atom,
+    fields: Vec<(Term<'a>, Term<'a>)>,
+    options: Term<'a>,
+) -> BifResult<'a> {
+    let options = as_map(cx, options)?;
+    let exported = options.get(atom!("is_exported").term()).and_then(Term::as_bool).or_badarg()?;
+    let names =
+        fields.iter().map(|&(field, _)| field.as_atom().ok_or_else(|| bad_field(cx, module, name, field)));
+    let names = names.collect::<Result<Vec<_>, _>>()?;
+    require(options.len() == 1 && names.iter().collect::<foldhash::HashSet<_>>().len() == names.len())?;
+    let values: Vec<_> = fields.iter().map(|field| field.1).collect();
+    Ok(cx.record(cx.record_definition(module, name, exported, &names), &values))
+}
+
+#[bif("records:update/4", pure)]
+fn update<'a>(
+    cx: &'a Context,
+    source: Term<'a>,
+    module: Atom,
+    name: Atom,
+    changes: Term<'a>,
+) -> BifResult<'a> {
+    let record = as_record(cx, source)?;
+    if (record.module(), record.name()) != (module, name) {
+        return Err(tagged_error(cx, atom!("badrecord"), name.term()));
+    }
+    let mut values = record.values.to_vec();
+    for (field, value) in as_map(cx, changes)?.iter() {
+        values[record.position(field).ok_or_else(|| bad_field(cx, module, name, field))?] = value;
+    }
+    Ok(cx.object_joined(Kind::Record, [&[record.definition], &values]))
+}
