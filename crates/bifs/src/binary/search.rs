@@ -21,6 +21,7 @@ enum Compiled {
     Many(AhoCorasick),
 }
 
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one call")]
 enum Pattern<'a> {
     Shared(&'a Compiled),
     Own(Compiled),
