@@ -84,6 +84,11 @@ impl<'a> Raise<'a> {
         Raise(Stop::Fail { reason, cause: None })
     }
 
+    /// The reason of an error made by [`Raise::error`].
+    pub fn reason(self) -> Option<Term<'a>> {
+        if let Stop::Fail { reason, .. } = self.0 { Some(reason) } else { None }
+    }
+
     /// Sets the `cause` in the `error_info` of an error made by [`Raise::error`].
     pub fn because(mut self, why: Term<'a>) -> Self {
         if let Stop::Fail { cause, .. } = &mut self.0 {
