@@ -21,13 +21,13 @@ fn get<'a>(field: Term<'a>, record: Record<'a>) -> BifResult<'a> {
 }
 
 #[bif("records:get_module/1", pure)]
-fn get_module<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a, Atom> {
-    as_record(cx, record).map(Record::module)
+fn get_module(record: Record<'_>) -> Atom {
+    record.module()
 }
 
 #[bif("records:get_name/1", pure)]
-fn get_name<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a, Atom> {
-    as_record(cx, record).map(Record::name)
+fn get_name(record: Record<'_>) -> Atom {
+    record.name()
 }
 
 #[bif("records:is_exported/1", pure)]

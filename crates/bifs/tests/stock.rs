@@ -29,8 +29,11 @@ fn results_and_errors_are_those_of_stock() {
 #[test]
 fn md5_in_steps_is_md5_at_once() {
     let cx = &*Context::new(scheduler::Local { index: 0 });
-    let erlang = |name, arguments: &[_]| call(cx, atom!("erlang"), Atom::named(name), arguments).as_tuple().unwrap()[1];
+    let erlang = |name, arguments: &[_]| {
+        call(cx, atom!("erlang"), Atom::named(name), arguments).as_tuple().unwrap()[1]
+    };
     let parts = [cx.binary(&[7; 100]), cx.string("tail")];
-    let context = parts.iter().fold(erlang("md5_init", &[]), |context, &part| erlang("md5_update", &[context, part]));
+    let context =
+        parts.iter().fold(erlang("md5_init", &[]), |context, &part| erlang("md5_update", &[context, part]));
     assert!(equal_exact(erlang("md5_final", &[context]), erlang("md5", &[cx.list(parts)])));
 }

@@ -121,3 +121,16 @@ fn deep_terms_need_no_stack() {
     assert_eq!((hash::internal(deep), hash::phash2(deep)), (hash::internal(copy), hash::phash2(copy)));
     assert!(deep.to_string().ends_with("=>[]}],[]}"));
 }
+
+#[test]
+fn bookmarks_resume_a_walk_where_it_stopped() {
+    let heap = &Heap::new();
+    let map = heap.map_from((0..5000).map(|key| (Term::int(key), Term::NIL))).as_map().unwrap();
+    let (mut keys, mut next) = (Vec::new(), Some(0));
+    while let Some(bookmark) = next {
+        next = purlin_term::map::Iter::resume(map, bookmark)
+            .unwrap()
+            .visit_some(7, |(key, _)| keys.push(key.word()));
+    }
+    assert!(keys.len() == 5000 && map.iter().map(|(key, _)| key.word()).eq(keys));
+}

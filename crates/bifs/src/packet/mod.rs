@@ -97,7 +97,16 @@ impl Format {
                     limits,
                 );
             }
-            Format::Http { headers, .. } => return line_extent(data, http::line_end(data, headers), limits),
+            Format::Http { headers, .. } => {
+                // A line of HTTP is never cut, and `line_length` only stands in for `packet_size`.
+                let packet_size =
+                    if limits.packet_size == 0 { limits.line_length } else { limits.packet_size };
+                let end = http::line_end(data, headers);
+                if end.is_none() && data.len() == packet_size && data.ends_with(b"\n") {
+                    return None;
+                }
+                return line_extent(data, end, Limits { packet_size, line_length: 0, ..limits });
+            }
             Format::Length(width) => (width, field(0..width)),
             Format::SunRm => (4, Some(field(0..4)? & 0x7fff_ffff)),
             Format::Asn1 => {
