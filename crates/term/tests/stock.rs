@@ -86,7 +86,7 @@ fn integer_segments() {
 fn maps_agree_with_a_model_and_have_one_shape() {
     let heap = &Heap::new();
     let (mut model, mut map, mut seed) = (BTreeMap::new(), heap.map_from([]), 1u64);
-    let key = |number: u64| if number % 3 == 0 { heap.make((number,)) } else { heap.make(number) };
+    let key = |number: u64| if number.is_multiple_of(3) { heap.make((number,)) } else { heap.make(number) };
     for round in 0..4000u64 {
         seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         let (number, old) = ((seed >> 33) % if round < 2000 { 64 } else { 600 }, map.as_map().unwrap());
