@@ -45,6 +45,7 @@ from_term! {
     Record<'a>: Term::as_record;
     Map<'a>: Term::as_map;
     Bits<'a>: Term::as_bits;
+    crate::bits::Cursor<'a>: Term::as_cursor;
     Binary<'a>: Term::as_binary;
     List<'a>: Term::as_list;
     &'a [Term<'a>]: Term::as_tuple;

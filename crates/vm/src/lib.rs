@@ -5,6 +5,8 @@ extern crate self as purlin_vm;
 pub mod bif;
 pub mod code;
 pub mod execution;
+pub mod instructions;
+pub mod native;
 pub mod process;
 pub mod scheduler;
 pub mod time;

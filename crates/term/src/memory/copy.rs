@@ -30,6 +30,11 @@ pub fn flat_size(term: Term<'_>) -> usize {
     measure(term, Literals::Copy)
 }
 
+/// The words that [`Heap::copy`] takes for `term`.
+pub fn copied_size(term: Term<'_>) -> usize {
+    measure(term, Literals::share())
+}
+
 #[inline]
 pub(super) fn measure(term: Term<'_>, literals: Literals) -> usize {
     let mut pending = SmallVec::<[u64; 32]>::new();

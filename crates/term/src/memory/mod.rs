@@ -10,7 +10,7 @@ mod owned;
 mod ranges;
 
 pub use collector::{Collector, OldSpace};
-pub use copy::flat_size;
+pub use copy::{copied_size, flat_size};
 pub use heap::Heap;
 pub use literal::LiteralArea;
 pub(crate) use off_heap::Buffer;

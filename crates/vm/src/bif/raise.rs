@@ -38,6 +38,8 @@ pub(crate) enum Stop<'a> {
         reason: Term<'a>,
         cause: Option<Term<'a>>,
     },
+    /// Like `Fail`, with the top entry of the stack trace given.
+    FailAs { reason: Term<'a>, entry: Term<'a> },
     /// The BIF's caller fails. `details` is `{Arguments | none, ExtraLocationItems}`.
     Exception {
         class: Class,
@@ -62,6 +64,7 @@ pub(crate) enum Stop<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
     Callable(&'static Callable),
+    Function(&'static crate::code::Function),
     Bif(&'static Bif),
 }
 
@@ -98,7 +101,7 @@ impl<'a> Raise<'a> {
     }
 
     /// The BIF's caller raises this, as with `throw/1`.
-    pub fn exception(class: Class, reason: Term<'a>) -> Self {
+    pub const fn exception(class: Class, reason: Term<'a>) -> Self {
         Raise(Stop::Exception { class, reason, details: None })
     }
 
@@ -122,7 +125,7 @@ impl From<AtomError> for Raise<'_> {
 impl Context {
     /// The BIF's result is that of calling an exported function.
     pub fn tail_call<'a>(&'a self, module: Atom, function: Atom, arguments: &[Term<'a>]) -> Raise<'a> {
-        let callable = Callable::export(module, function, arguments.len() as u32);
+        let callable = self.export(module, function, arguments.len() as u32);
         self.transfer(Target::Callable(callable), arguments, Schedule::Continue)
     }
 

@@ -1,1 +1,12 @@
-//! Loaded code.
+//! Loaded code: modules, their functions, and the bytecode that those are translated to when first called.
+
+pub mod bytecode;
+mod function;
+mod module;
+pub mod profile;
+mod table;
+mod translate;
+
+pub use function::Function;
+pub use module::{LoadError, Module, RecordType};
+pub use table::*;

@@ -4,16 +4,17 @@
 //! until it pauses, and [`leave`](Context::leave)s it. Between those calls the process is *at rest*:
 //! every term that it uses is known, so it can be collected and inspected.
 
+mod collect;
 mod context;
+mod dispatch;
+mod exception;
+mod exits;
+mod interpreter;
+mod stack;
+pub mod trace;
 
-pub use context::{Context, Execution, MemoryUse, Pause, TIME_SLICE};
-
-/// What a scheduler asks of a collection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Collection {
-    Minor,
-    /// Both generations. This also copies the condemned literals that the process uses.
-    Full,
-    /// A full collection that leaves no spare room, for a process that will be idle.
-    Shrink,
-}
+pub use collect::{Collection, MemoryUse, collection_totals, set_gc_stress};
+pub(crate) use context::MAX_HELPER_ARGUMENTS;
+pub use context::{Context, Execution, TIME_SLICE, offsets};
+pub use dispatch::Pause;
+pub use interpreter::passes;

@@ -1,0 +1,90 @@
+//! One function of a loaded module.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use purlin_term::{Atom, Callable};
+
+use super::bytecode::{Code, Position};
+use super::profile::Profile;
+use super::{Module, translate};
+use crate::native::{self, Tiering};
+
+#[repr(C)]
+pub struct Function {
+    /// Where native code jumps to call this: its own native code, or a stub into the interpreter.
+    pub(crate) native: AtomicUsize,
+    pub name: Atom,
+    /// Captured values included.
+    pub arity: u32,
+    /// Its place among the module's functions.
+    pub index: u32,
+    /// How many of the arguments a fun captures, if this is the code of one.
+    pub captured: Option<u32>,
+    /// What its first arguments have been.
+    pub arguments: Profile,
+    pub(crate) tiering: Tiering,
+    /// The address of the module that owns this.
+    module: usize,
+    code: OnceLock<Box<Code>>,
+}
+
+impl Function {
+    pub(super) fn new(module: *const Module, index: u32, name: Atom, arity: u32) -> Function {
+        Function {
+            native: AtomicUsize::new(native::stubs().interpret_function),
+            name,
+            arity,
+            index,
+            captured: None,
+            arguments: Profile::default(),
+            tiering: Tiering::default(),
+            module: module as usize,
+            code: OnceLock::new(),
+        }
+    }
+
+    /// The function that `callable` leads to now.
+    ///
+    /// Use the result only within the current time slice, or while holding the code table's lock.
+    #[inline(always)]
+    pub(crate) fn bound_to(callable: &Callable) -> Option<&'static Function> {
+        // SAFETY: a target is a function of a loaded module, and a purged module outlives the time
+        // slices that could have read its address here.
+        unsafe { callable.target.load(Ordering::Acquire).cast::<Function>().as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn module(&self) -> &Module {
+        // SAFETY: a function is part of its module, which stays where it was made.
+        unsafe { &*(self.module as *const Module) }
+    }
+
+    /// Keeps this function's module in memory.
+    pub fn hold(&self) -> Arc<Module> {
+        self.module().this.upgrade().expect("a borrowed module is alive")
+    }
+
+    #[inline(always)]
+    pub fn code(&self) -> &Code {
+        self.code.get_or_init(|| Box::new(translate::function(self)))
+    }
+
+    /// Whether it has been called, and so has bytecode already.
+    pub fn has_code(&self) -> bool {
+        self.code.get().is_some()
+    }
+
+    /// The file and line of the instruction at `position`.
+    pub fn location(&self, position: Position) -> Option<(&str, u32)> {
+        let lines = &self.code().lines;
+        let (_, index) = lines[..lines.partition_point(|line| line.0 <= position)].last()?;
+        self.module().file.location(*index)
+    }
+}
+
+impl std::fmt::Display for Function {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}/{}", self.module().name, self.name, self.arity)
+    }
+}

@@ -1,0 +1,66 @@
+//! Finding the handler of an exception.
+
+use purlin_term::{Atom, Term, atom};
+
+use super::dispatch::{Next, Pause, Step};
+use super::stack::{Frame, FrameKind};
+use super::{Context, trace};
+use crate::bif::Stop;
+use crate::{Bif, Class, Raise};
+
+impl Context {
+    /// An error that a stack trace blames on a call of this native function.
+    pub fn failure_of<'a>(&'a self, module: Atom, name: Atom, arguments: &[Term<'a>], reason: Term<'a>) -> Raise<'a> {
+        let entry = trace::native_entry(self, module, name, self.list(arguments.iter().copied()), None);
+        Raise(Stop::FailAs { reason, entry })
+    }
+
+    /// Raises from the suspended frame on top. `call` is the BIF that failed, with its arguments.
+    pub(super) fn throw(&mut self, stop: Stop<'static>, call: Option<(&'static Bif, Term<'static>)>) -> Step {
+        let cx = self.unborrowed();
+        let (class, reason, raw) = match stop {
+            Stop::Fail { reason, cause } => {
+                let entry = call.filter(|call| !call.0.is_internal()).map(|(bif, arguments)| {
+                    trace::native_entry(cx, Atom::named(bif.module), Atom::named(bif.name), arguments, cause)
+                });
+                (Class::Error, reason, trace::capture(cx, Class::Error, entry, None))
+            }
+            Stop::FailAs { reason, entry } => (Class::Error, reason, trace::capture(cx, Class::Error, Some(entry), None)),
+            Stop::Exception { class, reason, details } => (class, reason, trace::capture(cx, class, None, details)),
+            Stop::Again { class, reason, trace } => (class, reason, trace::reuse(cx, class, trace)),
+            Stop::Terminate { reason } => return Err(Pause::Exit { reason }),
+            Stop::Transfer { .. } => {
+                let reason = atom!("bad_instruction").term();
+                (Class::Error, reason, trace::capture(cx, Class::Error, None, None))
+            }
+        };
+        loop {
+            let Some(frame) = self.stack.frames().find(has_handler) else {
+                return Err(Pause::Uncaught { class, reason, trace: trace::build(cx, raw) });
+            };
+            self.stack.unwind_to(&frame);
+            match frame.kind {
+                // Handlers run in the interpreter, so the frame becomes interpreted ones, and is searched again.
+                FrameKind::Native(site) => self.rebuild_frames(site),
+                FrameKind::Interpreted { function, .. } => {
+                    self.stack.suspend(function, handler(&frame).unwrap_or_default(), frame.len);
+                    self.x.get_mut()[..3].copy_from_slice(&[class.atom().term(), reason, raw]);
+                    return Ok(Next::Return);
+                }
+            }
+        }
+    }
+}
+
+fn has_handler(frame: &Frame) -> bool {
+    match frame.kind {
+        FrameKind::Native(site) => site.has_handler,
+        FrameKind::Interpreted { .. } => handler(frame).is_some(),
+    }
+}
+
+/// The innermost handler of an interpreted frame, which the compiler gives the lowest register.
+fn handler(frame: &Frame) -> Option<u32> {
+    // SAFETY: all its slots are terms.
+    (0..frame.len).find_map(|slot| unsafe { *frame.slots.add(slot) }.as_catch())
+}

@@ -1,0 +1,72 @@
+//! Leaving native code in the middle of a function, by turning its frame into interpreted ones.
+
+use purlin_term::Term;
+use smallvec::SmallVec;
+
+use super::dispatch::Next;
+use super::{Collection, Context};
+use crate::native::{self, Location, Recipe, Site, SiteKind};
+
+impl Context {
+    /// Takes over from native code that has just called the exit stub.
+    pub(super) fn exit_native(&mut self) -> Next {
+        // SAFETY: the stub's return address is on top, and the compiler recorded a site for it.
+        let site = unsafe { native::site_at(*self.stack.pointer().cast()) };
+        self.stack.pop(1);
+        self.rebuild_frames(site);
+        let innermost = &site.frames[site.frames.len() - 1];
+        match site.kind {
+            SiteKind::NeedsHeap(words) => self.collect_with(Collection::Minor, innermost.x as usize, words as usize),
+            SiteKind::Yields => {
+                self.stack.resume();
+                site.owner.tiering.disturb(site.owner);
+                return Next::Function(innermost.function);
+            }
+            SiteKind::GuessedWrong => {
+                if innermost.position == 0 {
+                    self.record_arguments(innermost.function);
+                }
+                site.owner.tiering.count_wrong_guess(site.owner, site.generation);
+            }
+            SiteKind::Call | SiteKind::Raises => (),
+        }
+        Next::Return
+    }
+
+    /// Replaces the native frame whose slots are on top with suspended interpreted frames, and
+    /// restores the registers of the innermost.
+    pub(super) fn rebuild_frames(&mut self, site: &Site) {
+        let (heap, slots) = (self.unborrowed(), self.stack.pointer().cast::<u64>());
+        let word = |location: Location| match location {
+            Location::Register(number) => self.machine_registers[number as usize],
+            // SAFETY: the slot is in this site's frame.
+            Location::Slot(index) => unsafe { *slots.add(index as usize) },
+        };
+        let mut values = SmallVec::<[Term<'static>; 32]>::new();
+        for recipe in &site.values {
+            let built = |index: &u32| values[*index as usize];
+            let value = match recipe {
+                // SAFETY: the compiler says that a term is there.
+                Recipe::Term(location) => unsafe { Term::from_word(word(*location)) },
+                Recipe::Constant(term) => *term,
+                Recipe::Float(location) => heap.float(f64::from_bits(word(*location))),
+                Recipe::FloatConstant(value) => heap.float(*value),
+                Recipe::Cons(head, tail) => heap.cons(built(head), built(tail)),
+                Recipe::Tuple(elements) => heap.tuple_from(elements.len(), elements.iter().map(built)),
+                Recipe::Fun(callable, captured) => heap.fun(callable, captured.iter().map(built)),
+            };
+            values.push(value);
+        }
+
+        self.stack.pop(site.frame_words as usize);
+        let mut registers = site.registers.iter().map(|&index| values[index as usize]);
+        for frame in &site.frames {
+            self.stack.reserve(frame.y as usize);
+            registers.by_ref().take(frame.y as usize).for_each(|value| self.stack.push(value.word()));
+            self.stack.suspend(frame.function, frame.position, frame.y as usize);
+            self.x.get_mut().iter_mut().take(frame.x as usize).zip(&mut registers).for_each(|(slot, value)| *slot = value);
+            let floats = self.floats.iter_mut().take(frame.floats as usize);
+            floats.zip(&mut registers).for_each(|(slot, value)| *slot = value.as_float().unwrap_or_default());
+        }
+    }
+}

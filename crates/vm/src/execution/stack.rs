@@ -1,0 +1,228 @@
+//! A process's stack, which both tiers share. It grows downward, and nothing points into it.
+//!
+//! A suspended frame starts with a return address. For native code that leads to a [`Site`], which
+//! describes the slots that follow. An interpreted frame has the address of a stub, its function, its
+//! position and size, and its Y registers.
+//!
+//! A *barrier* replaces a return address to mark that the frames from there on have not run since the
+//! last collection, and so hold nothing young.
+
+use std::mem::{MaybeUninit, offset_of};
+
+use purlin_term::Term;
+
+use crate::code::Function;
+use crate::code::bytecode::Position;
+use crate::native::{self, Site};
+
+/// Words that may be pushed past the limit: a frame's header, or a return address and an exit's.
+const MARGIN: usize = 4;
+const HEADER_WORDS: usize = 3;
+const INITIAL_WORDS: usize = 16;
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Stack {
+    pointer: usize,
+    limit: usize,
+    memory: Box<[MaybeUninit<u64>]>,
+    /// The return addresses that barriers replaced, the outermost first.
+    barriers: Vec<usize>,
+}
+
+pub(super) enum FrameKind {
+    /// `position` is that of the instruction after the call.
+    Interpreted { function: &'static Function, position: Position },
+    Native(&'static Site),
+}
+
+pub(super) struct Frame {
+    pub kind: FrameKind,
+    /// Where its return address is.
+    pub start: *mut u64,
+    pub slots: *mut Term<'static>,
+    pub len: usize,
+    /// How many barriers lie beyond this frame's return address.
+    pub barriers_beyond: usize,
+}
+
+/// What a return leads to.
+pub(super) enum Caller {
+    /// Its header has been popped.
+    Interpreted { function: &'static Function, position: Position, slots: usize },
+    Native,
+    Nobody,
+}
+
+impl Stack {
+    pub const POINTER_OFFSET: usize = offset_of!(Stack, pointer);
+    pub const LIMIT_OFFSET: usize = offset_of!(Stack, limit);
+
+    /// A stack whose only frame ends the process when it is returned to.
+    pub fn new() -> Stack {
+        let mut stack = Stack::default();
+        stack.resize(INITIAL_WORDS);
+        stack.push_header(0, 0);
+        stack
+    }
+
+    #[inline(always)]
+    pub fn pointer(&self) -> *mut Term<'static> {
+        self.pointer as *mut _
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.memory.len()
+    }
+
+    pub fn used(&self) -> usize {
+        if self.memory.is_empty() { 0 } else { (self.memory.as_ptr_range().end as usize - self.pointer) / 8 }
+    }
+
+    /// Makes room for `words`, and says whether the stack had to move.
+    #[inline(always)]
+    pub fn reserve(&mut self, words: usize) -> bool {
+        let is_full = self.pointer < self.limit + words * 8;
+        if is_full {
+            self.resize((self.used() + words + MARGIN).max(self.capacity() * 2));
+        }
+        is_full
+    }
+
+    /// Leaves room for `spare` more words, and no more.
+    pub fn shrink(&mut self, spare: usize) {
+        self.resize(self.used() + spare + MARGIN);
+    }
+
+    #[cold]
+    fn resize(&mut self, words: usize) {
+        let (used, mut memory) = (self.used(), Box::new_uninit_slice(words));
+        memory[words - used..].copy_from_slice(&self.memory[self.capacity() - used..]);
+        self.memory = memory;
+        let start = self.memory.as_mut_ptr() as usize;
+        (self.pointer, self.limit) = (start + (words - used) * 8, start + MARGIN * 8);
+    }
+
+    /// The room must have been reserved.
+    #[inline(always)]
+    pub fn push(&mut self, word: u64) {
+        debug_assert!(self.pointer > self.memory.as_ptr() as usize);
+        self.pointer -= 8;
+        // SAFETY: the word lies within the reserved room.
+        unsafe { (self.pointer as *mut u64).write(word) }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self, words: usize) {
+        self.pointer += words * 8;
+    }
+
+    #[inline(always)]
+    fn push_header(&mut self, function: usize, position_and_size: u64) {
+        self.reserve(HEADER_WORDS);
+        self.push(position_and_size);
+        self.push(function as u64);
+        self.push(native::stubs().return_to_interpreter as u64);
+    }
+
+    /// Suspends the interpreted frame whose `slots` Y registers are on top.
+    #[inline(always)]
+    pub fn suspend(&mut self, function: &Function, position: Position, slots: usize) {
+        self.push_header(std::ptr::from_ref(function) as usize, u64::from(position) | (slots as u64) << 32);
+    }
+
+    /// Finds where the frame on top resumes.
+    #[inline(always)]
+    pub fn resume(&mut self) -> Caller {
+        let (top, stubs) = (self.pointer as *mut u64, native::stubs());
+        // SAFETY: a suspended frame is on top, and the function of one is loaded.
+        unsafe {
+            if *top == stubs.barrier as u64 {
+                *top = self.barriers.pop().unwrap_or_default() as u64;
+            }
+            if *top != stubs.return_to_interpreter as u64 {
+                return Caller::Native;
+            }
+            let Some(function) = (*top.add(1) as *const Function).as_ref() else { return Caller::Nobody };
+            self.pop(HEADER_WORDS);
+            Caller::Interpreted { function, position: *top.add(2) as Position, slots: (*top.add(2) >> 32) as usize }
+        }
+    }
+
+    /// The suspended frames, from the top. The top one must be suspended too.
+    #[inline]
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        let (mut start, mut barriers, stubs) = (self.pointer as *mut u64, &self.barriers[..], native::stubs());
+        // SAFETY: frames follow each other as the module's comment says, down to one with no function.
+        std::iter::from_fn(move || unsafe {
+            let mut address = *start as usize;
+            if address == stubs.barrier {
+                address = *barriers.split_off_last()?;
+            }
+            let (kind, slots, len) = if address == stubs.return_to_interpreter {
+                let (function, details) = ((*start.add(1) as *const Function).as_ref()?, *start.add(2));
+                (FrameKind::Interpreted { function, position: details as Position }, start.add(HEADER_WORDS), (details >> 32) as usize)
+            } else {
+                let site = native::site_at(address);
+                (FrameKind::Native(site), start.add(1), site.frame_words as usize)
+            };
+            let frame = Frame { kind, start, slots: slots.cast(), len, barriers_beyond: barriers.len() };
+            start = slots.add(len);
+            Some(frame)
+        })
+    }
+
+    /// Discards the frames above `frame`, and its header, leaving its slots on top.
+    pub fn unwind_to(&mut self, frame: &Frame) {
+        self.barriers.truncate(frame.barriers_beyond);
+        self.pointer = frame.slots as usize;
+    }
+
+    /// Shows `visit` each slot that holds a term: in all frames, or only in those that have run since
+    /// the last call. Then marks the frames as not having run.
+    #[inline]
+    pub fn visit_terms(&mut self, all: bool, mut visit: impl FnMut(&mut Term<'static>)) {
+        const BARRIER_SPACING: usize = 512 * 8;
+        let (barriers, mut next_barrier) = (self.barriers.len(), self.pointer + BARRIER_SPACING);
+        let mut new_barriers = Vec::new();
+        for frame in self.frames() {
+            let has_run = frame.barriers_beyond == barriers;
+            if !has_run && !all {
+                break;
+            }
+            if has_run && frame.start as usize >= next_barrier {
+                new_barriers.push(frame.start);
+                next_barrier = frame.start as usize + BARRIER_SPACING;
+            }
+            // SAFETY: all Y registers are terms, and a site lists the slots of its frame that are.
+            unsafe {
+                match frame.kind {
+                    FrameKind::Interpreted { .. } => (0..frame.len).for_each(|slot| visit(&mut *frame.slots.add(slot))),
+                    FrameKind::Native(site) => site.roots.iter().for_each(|&slot| visit(&mut *frame.slots.add(slot as usize))),
+                }
+            }
+        }
+        // SAFETY: each is the address of a frame's return address.
+        let replace = |start: *mut u64| unsafe { start.replace(native::stubs().barrier as u64) as usize };
+        self.barriers.extend(new_barriers.into_iter().rev().map(replace));
+    }
+}
+
+impl Frame {
+    /// The functions that are running in this frame, the innermost first, each with its position.
+    pub fn activations(&self) -> impl Iterator<Item = (&'static Function, Position)> + use<> {
+        let (own, inlined) = match self.kind {
+            FrameKind::Interpreted { function, position } => (Some((function, position)), &[][..]),
+            FrameKind::Native(site) => (None, &site.frames[..]),
+        };
+        own.into_iter().chain(inlined.iter().rev().map(|frame| (frame.function, frame.position)))
+    }
+}
+
+impl Frame {
+    /// The function whose native code this frame returns to. After an inlined tail call, it is not
+    /// among the activations.
+    pub fn code_owner(&self) -> Option<&'static Function> {
+        if let FrameKind::Native(site) = self.kind { Some(site.owner) } else { None }
+    }
+}

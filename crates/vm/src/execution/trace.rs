@@ -1,0 +1,155 @@
+//! Stack traces.
+//!
+//! Most exceptions are caught by code that never looks at the trace, so raising captures only a *raw*
+//! one: `{Class, Entries, Details, Module, Place, Module, Place...}`. `Entries` are finished entries
+//! that come first, `Details` belong to the first place, and a place is a version, function and position.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use purlin_term::callable::CallableName;
+use purlin_term::{Atom, Term, atom};
+use smallvec::SmallVec;
+
+use super::Context;
+use super::dispatch::Next;
+use crate::Class;
+use crate::code::bytecode::Position;
+use crate::code::{self, Function};
+
+const FUNCTION_BITS: u32 = 20;
+const POSITION_BITS: u32 = 22;
+const SERIAL_BITS: u32 = 18;
+/// Repeats of one return address are left out; this bounds the search for a different one.
+const MOST_FRAMES_SEARCHED: usize = 1 << 12;
+
+static DEPTH: AtomicUsize = AtomicUsize::new(8);
+
+/// The most entries in a stack trace.
+pub fn depth() -> usize {
+    DEPTH.load(Relaxed)
+}
+
+/// Returns the former depth.
+pub fn set_depth(depth: usize) -> usize {
+    DEPTH.swap(depth.min(64), Relaxed)
+}
+
+fn place(function: &Function, position: Position) -> Term<'static> {
+    let low = |value: u32, bits: u32| value as usize & ((1 << bits) - 1);
+    let version = low(function.module().serial, SERIAL_BITS) << FUNCTION_BITS | low(function.index, FUNCTION_BITS);
+    Term::size(version << POSITION_BITS | low(position, POSITION_BITS))
+}
+
+/// The raw trace of the suspended frames, below `entry` if there is one.
+pub(super) fn capture<'a>(cx: &'a Context, class: Class, entry: Option<Term<'a>>, details: Option<Term<'a>>) -> Term<'a> {
+    let entries = cx.list(entry.filter(|_| depth() > 0));
+    let mut raw = SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
+    let full = raw.len() + 2 * depth().saturating_sub(entry.iter().len());
+    for (function, position) in cx.stack.frames().take(MOST_FRAMES_SEARCHED).flat_map(|frame| frame.activations()) {
+        if raw.len() >= full {
+            break;
+        }
+        let place = place(function, position.saturating_sub(1));
+        if !raw[raw.len() - 1].is(place) {
+            raw.extend([function.module().name.term(), place]);
+        }
+    }
+    cx.tuple(&raw)
+}
+
+/// A raw trace of this class, from a raw trace or a list of entries.
+pub(super) fn reuse<'a>(cx: &'a Context, class: Class, trace: Term<'a>) -> Term<'a> {
+    match trace.as_tuple() {
+        Some(_) if class_of(trace) == Some(class) => trace,
+        Some([_, rest @ ..]) => cx.tuple_from(1 + rest.len(), [class.atom().term()].into_iter().chain(rest.iter().copied())),
+        _ => cx.tuple(&[class.atom().term(), trace, Term::NIL]),
+    }
+}
+
+pub(crate) fn class_of(raw: Term<'_>) -> Option<Class> {
+    Class::from_term(*raw.as_tuple()?.first()?)
+}
+
+/// The trace as programs see it.
+pub(crate) fn build<'a>(cx: &'a Context, raw: Term<'a>) -> Term<'a> {
+    let Some([_, entries, details, places @ ..]) = raw.as_tuple() else { return raw };
+    let mut details = details.decode::<(Term<'a>, Term<'a>)>();
+    let rest = places.chunks_exact(2).filter_map(|pair| {
+        let (place, details) = (pair[1].decode::<usize>()?, details.take());
+        let field = |shift: u32, bits: u32| (place >> shift & ((1 << bits) - 1)) as u32;
+        let is_version = |serial: u32| serial % (1 << SERIAL_BITS) == field(POSITION_BITS + FUNCTION_BITS, SERIAL_BITS);
+        let module = code::find_version(pair[0].as_atom()?, is_version)?;
+        let function = module.functions.get(field(POSITION_BITS, FUNCTION_BITS) as usize)?;
+        Some(entry(cx, function, field(0, POSITION_BITS), details))
+    });
+    cx.list(entries.cells().chain(rest))
+}
+
+fn entry<'a>(cx: &'a Context, function: &Function, position: Position, details: Option<(Term<'a>, Term<'a>)>) -> Term<'a> {
+    let arguments = details.map(|details| details.0).filter(|arguments| arguments.is_list());
+    let place = function.location(position).map(|(file, line)| [cx.make((atom!("file"), file)), cx.make((atom!("line"), line))]);
+    let location = cx.list_with_tail(place.into_iter().flatten(), details.map_or(Term::NIL, |details| details.1));
+    cx.make((function.module().name, function.name, arguments.unwrap_or(Term::size(function.arity as usize)), location))
+}
+
+/// The entry for a failed BIF, which names the module that can explain the failure.
+pub(super) fn native_entry<'a>(cx: &'a Context, module: Atom, name: Atom, arguments: Term<'a>, cause: Option<Term<'a>>) -> Term<'a> {
+    let explainer = match module.text() {
+        "erlang" | "erts_internal" | "atomics" | "counters" | "persistent_term" => Some(atom!("erl_erts_errors")),
+        "binary" | "ets" | "lists" | "maps" | "math" | "re" | "unicode" => Some(atom!("erl_stdlib_errors")),
+        "code" | "erl_ddll" | "os" => Some(atom!("erl_kernel_errors")),
+        _ => None,
+    };
+    let info = explainer.map(|explainer| {
+        let cause = cause.map(|cause| (atom!("cause").term(), cause));
+        (atom!("error_info"), cx.map_from(cause.into_iter().chain([(atom!("module").term(), explainer.term())])))
+    });
+    cx.make((module, name, arguments, cx.list(info)))
+}
+
+fn name_of(function: &Function) -> (Atom, Atom, usize) {
+    (function.module().name, function.name, function.arity as usize)
+}
+
+impl Context {
+    /// The function that the process is in. This and the next two work at rest and in an `Any` BIF.
+    pub fn current_function(&self) -> Option<(Atom, Atom, usize)> {
+        self.entering().or_else(|| self.calling_function())
+    }
+
+    /// As `process_info(_, current_stacktrace)` gives it.
+    pub fn current_stacktrace(&self) -> Term<'_> {
+        let entry = self.entering().map(|(module, name, arity)| self.make((module, name, arity, Term::NIL)));
+        build(self, capture(self, Class::Error, entry, None))
+    }
+
+    /// Whether the process is running the old code of `module`, as `check_process_code` asks.
+    pub fn runs_old_code(&self, module: Atom) -> bool {
+        let Some(old) = code::versions(module).old else { return false };
+        let entering = if let Next::Function(function) = self.process().execution.next { Some(function) } else { None };
+        let is_old = |function: &Function| std::ptr::eq(function.module(), &*old);
+        entering.is_some_and(is_old)
+            || self.stack.frames().any(|frame| frame.code_owner().is_some_and(is_old) || frame.activations().any(|active| is_old(active.0)))
+    }
+
+    /// The function whose frame is on top.
+    pub fn calling_function(&self) -> Option<(Atom, Atom, usize)> {
+        Some(name_of(self.stack.frames().next()?.activations().next()?.0))
+    }
+
+    /// The function that a process at rest is about to call, or the BIF that it is in the middle of.
+    fn entering(&self) -> Option<(Atom, Atom, usize)> {
+        let execution = &self.process().execution;
+        let bif = match execution.next {
+            Next::Function(function) => return Some(name_of(function)),
+            Next::Callable(callable) => match callable.name {
+                CallableName::Export(name) => return Some((callable.module, name, callable.arity as usize)),
+                CallableName::Lambda(_) => return Function::bound_to(callable).map(name_of),
+            },
+            Next::Bif(bif) if !bif.is_internal() => bif,
+            Next::Bif(_) => execution.origin?.0,
+            Next::Return | Next::Nothing => return None,
+        };
+        Some((Atom::named(bif.module), Atom::named(bif.name), bif.arity))
+    }
+}

@@ -1,0 +1,56 @@
+//! Calls whose target or arity is known only at run time.
+
+use purlin_term::{Atom, Callable, List, Term, atom};
+use smallvec::SmallVec;
+
+use super::errors::tagged;
+use crate::bif::{Schedule, Target};
+use crate::{BifResult, Context, Raise, bif};
+
+const MAX_ARITY: usize = 255;
+
+/// Takes the arguments of a call, then its module and function. Gives a fun to call instead.
+#[bif(pure, variadic)]
+pub fn fun_to_apply<'a>(cx: &'a Context, all: &'a [Term<'a>]) -> BifResult<'a> {
+    let [arguments @ .., module, function] = all else { return Err(Raise::BADARG) };
+    let (Some(module), Some(function)) = (module.as_atom(), function.as_atom()) else {
+        let call = [*module, *function, cx.list(arguments.iter().copied())];
+        return Err(cx.failure_of(atom!("erlang"), atom!("apply"), &call, atom::BADARG.term()));
+    };
+    Ok(cx.fun(cx.export(module, function, arguments.len() as u32), []))
+}
+
+#[bif("erlang:apply/2")]
+fn apply_fun<'a>(cx: &'a Context, fun: Term<'a>, list: List<'a>) -> BifResult<'a> {
+    let callable = fun.as_fun().ok_or_else(|| tagged(cx, atom!("badfun"), fun))?.callable;
+    let mut arguments: SmallVec<[Term<'a>; 8]> = list.take(MAX_ARITY + 1).collect();
+    if arguments.len() != callable.arity as usize {
+        return Err(tagged(cx, atom!("badarity"), cx.make((fun, list.rest()))));
+    }
+    arguments.push(fun);
+    Err(cx.transfer(Target::Callable(callable), &arguments, Schedule::Continue))
+}
+
+#[bif("erlang:apply/3")]
+fn apply_export<'a>(cx: &'a Context, module: Atom, function: Atom, list: List<'a>) -> BifResult<'a> {
+    let arguments: SmallVec<[Term<'a>; 8]> = list.take(MAX_ARITY + 1).collect();
+    if arguments.len() > MAX_ARITY {
+        return Err(Raise::SYSTEM_LIMIT);
+    }
+    Err(cx.tail_call(module, function, &arguments))
+}
+
+#[bif("erlang:make_fun/3", pure)]
+fn make_fun(cx: &Context, module: Atom, function: Atom, arity: u8) -> Term<'_> {
+    cx.fun(Callable::export(module, function, arity.into()), [])
+}
+
+/// Calls the `on_load` function of a module that awaits it.
+#[bif("erlang:call_on_load_function/1")]
+fn call_on_load_function(cx: &Context, name: Atom) -> BifResult<'_> {
+    let module = crate::code::versions(name).awaiting_on_load.ok_or(Raise::BADARG)?;
+    let function = &module.functions[module.file.on_load.ok_or(Raise::BADARG)?];
+    // SAFETY: the code table holds the module, and a purge would find this process running it.
+    let function = unsafe { &*std::ptr::from_ref(function) };
+    Err(cx.transfer(Target::Function(function), &[], Schedule::Continue))
+}

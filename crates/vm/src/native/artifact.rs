@@ -1,0 +1,89 @@
+//! Relocatable code as the compiler delivers it, and linking it into the running node.
+
+use std::sync::Arc;
+
+use purlin_term::{Callable, Term};
+
+use super::{Executable, Site};
+use crate::Bif;
+use crate::code::{Function, Module};
+
+/// Something whose value differs from one run to the next.
+#[derive(Clone, Copy)]
+pub enum Symbol {
+    /// An atom or a literal.
+    Term(Term<'static>),
+    Callable(&'static Callable),
+    Function(&'static Function),
+    Bif(&'static Bif),
+    /// The machine code of a BIF.
+    BifEntry(&'static Bif),
+    /// One of the back end's stubs, by its number.
+    Stub(u8),
+}
+
+#[derive(Clone, Copy)]
+pub enum RelocationKind {
+    Absolute64,
+    Absolute32,
+    /// From the end of the four bytes.
+    Relative32,
+}
+
+pub struct Relocation {
+    pub offset: usize,
+    pub kind: RelocationKind,
+    pub symbol: Symbol,
+}
+
+/// One compiled function.
+pub struct Artifact {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub entry: usize,
+    /// The entry that takes a fun after the arguments, and unpacks it.
+    pub fun_entry: usize,
+    pub frame_words: usize,
+    /// By the offset of the return address. No two are within eight bytes.
+    pub sites: Vec<(usize, Site)>,
+    /// The other modules whose functions or literals the code refers to.
+    pub inlined: Vec<Arc<Module>>,
+}
+
+/// A linked artifact. Dropping it frees the code.
+pub(crate) struct NativeCode {
+    pub entry: usize,
+    pub fun_entry: usize,
+    pub frame_words: usize,
+    _memory: Executable,
+    _sites: Vec<(usize, Site)>,
+    _inlined: Vec<Arc<Module>>,
+}
+
+impl Artifact {
+    /// `None` if the memory for code is used up.
+    pub(crate) fn link(self, stubs: &[usize]) -> Option<NativeCode> {
+        let Artifact { mut bytes, relocations, entry, fun_entry, frame_words, sites, inlined } = self;
+        let memory = Executable::reserve(bytes.len()).ok()?;
+        let start = memory.address();
+        for Relocation { offset, kind, symbol } in relocations {
+            let value = match symbol {
+                Symbol::Term(term) => term.word() as usize,
+                Symbol::Callable(callable) => std::ptr::from_ref(callable) as usize,
+                Symbol::Function(function) => std::ptr::from_ref(function) as usize,
+                Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
+                Symbol::BifEntry(bif) => bif.entry as usize,
+                Symbol::Stub(number) => stubs[number as usize],
+            };
+            let (value, width) = match kind {
+                RelocationKind::Absolute64 => (value, 8),
+                RelocationKind::Absolute32 => (value, 4),
+                RelocationKind::Relative32 => (value.wrapping_sub(start + offset + 4), 4),
+            };
+            bytes[offset..offset + width].copy_from_slice(&value.to_le_bytes()[..width]);
+        }
+        memory.write(&bytes).ok()?;
+        sites.iter().for_each(|(offset, site)| memory.register(*offset, site));
+        Some(NativeCode { entry: start + entry, fun_entry: start + fun_entry, frame_words, _memory: memory, _sites: sites, _inlined: inlined })
+    }
+}
