@@ -89,8 +89,17 @@ static LIMIT: AtomicUsize = AtomicUsize::new(1 << 20);
 static INDEX: LazyLock<RwLock<HashMap<&'static str, Atom>>> = LazyLock::new(|| {
     let mut index = HashMap::with_capacity_and_hasher(14_000, Default::default());
     index.extend(CONSTANT.iter().zip(0..).map(|(entry, number)| (entry.text, Atom(number))));
+    // SAFETY: nobody reads these entries yet.
+    unsafe { ENTRIES.0.get().cast::<[Entry; CONSTANT.len()]>().write(CONSTANT) };
     RwLock::new(index)
 });
+
+/// Where native code finds [`Atom::text_hash`]: at this address plus an eighth of the atom's word.
+pub fn hash_table_address() -> usize {
+    const { assert!(size_of::<Entry>() == 1 << (layout::PAYLOAD_SHIFT - 3)) };
+    LazyLock::force(&INDEX);
+    ENTRIES.0.get() as usize + std::mem::offset_of!(Entry, hash) - layout::ATOM as usize / 8
+}
 
 /// The number of atoms.
 pub fn count() -> usize {

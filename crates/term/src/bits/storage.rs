@@ -11,6 +11,17 @@ use crate::{BitSlice, Heap, Term};
 /// The longest bitstring: 64 GiB. Whoever takes a size from a program checks it against this.
 pub const MAX_BITS: usize = 1 << 39;
 
+/// Positions are stored as small integers, so that native code computes with them as they are.
+#[inline(always)]
+fn tag(position: usize) -> u64 {
+    Term::size(position).word()
+}
+
+#[inline(always)]
+fn untag(word: u64) -> usize {
+    (word >> layout::TAG_BITS) as usize
+}
+
 /// A bitstring term.
 #[derive(Clone, Copy)]
 pub struct Bits<'a> {
@@ -48,10 +59,10 @@ impl<'a> Term<'a> {
         unsafe {
             let (base, start) = match self.kind()? {
                 Kind::HeapBits => (object.add(HEAP_DATA).cast_const().cast(), 0),
-                kind if kind.is_bits_view() => (*object.add(BASE) as *const u8, *object.add(START) as usize),
+                kind if kind.is_bits_view() => (*object.add(BASE) as *const u8, untag(*object.add(START))),
                 _ => return None,
             };
-            Some(Bits { term: self, base, start, end: *object.add(END) as usize })
+            Some(Bits { term: self, base, start, end: untag(*object.add(END)) })
         }
     }
 
@@ -96,6 +107,14 @@ impl<'a> Bits<'a> {
         BitSlice::new(bytes, self.start, self.len())
     }
 
+    /// # Safety
+    /// The bitstring is under construction: it starts at its first byte, and only the caller has it.
+    #[inline]
+    pub unsafe fn bytes_mut(self) -> &'a mut [u8] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts_mut(self.base.cast_mut(), self.end.div_ceil(8)) }
+    }
+
     /// The size of the allocation that this bitstring keeps alive.
     pub fn referenced_bytes(self) -> usize {
         match self.owner().words_of(Kind::Buffer) {
@@ -125,8 +144,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn rest(self) -> Bits<'a> {
         // SAFETY: a cursor is a view.
-        let word = |index| unsafe { *self.0.address().add(index) as usize };
-        Bits { term: self.0, base: word(BASE) as *const u8, start: word(START), end: word(END) }
+        let word = |index| unsafe { *self.0.address().add(index) };
+        Bits { term: self.0, base: word(BASE) as *const u8, start: untag(word(START)), end: untag(word(END)) }
     }
 
     #[inline]
@@ -137,7 +156,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn set_position(self, position: usize) {
         // SAFETY: only the matching process sees a cursor, and it stays within its bytes.
-        unsafe { *self.0.address().add(START) = position.min(self.rest().end) as u64 }
+        unsafe { *self.0.address().add(START) = tag(position.min(self.rest().end)) }
     }
 
     #[inline]
@@ -167,7 +186,7 @@ impl Heap {
             // SAFETY: `size` words were just allocated.
             unsafe {
                 object.write(Kind::HeapBits.header(size - 1));
-                object.add(END).write(len as u64);
+                object.add(END).write(tag(len));
                 (Term::from_word(object as u64 | layout::BOXED), object.add(HEAP_DATA).cast())
             }
         } else {
@@ -223,7 +242,7 @@ impl Heap {
                     prefix.data().write_to(std::slice::from_raw_parts_mut(data, bytes), 0);
                     (self.bits_view(Kind::WritableBits, owner, data, 0, len), data)
                 } else if consume {
-                    *object.add(END) = len as u64;
+                    *object.add(END) = tag(len);
                     (prefix.term, prefix.base.cast_mut())
                 } else {
                     *object = Kind::SharedBits.header(VIEW_WORDS - 1);
@@ -246,7 +265,7 @@ impl Heap {
         start: usize,
         end: usize,
     ) -> Term<'a> {
-        self.raw_object(kind, &[end as u64, start as u64, base as u64, owner.word()])
+        self.raw_object(kind, &[tag(end), tag(start), base as u64, owner.word()])
     }
 }
 

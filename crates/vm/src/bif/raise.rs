@@ -39,7 +39,10 @@ pub(crate) enum Stop<'a> {
         cause: Option<Term<'a>>,
     },
     /// Like `Fail`, with the top entry of the stack trace given.
-    FailAs { reason: Term<'a>, entry: Term<'a> },
+    FailAs {
+        reason: Term<'a>,
+        entry: Term<'a>,
+    },
     /// The BIF's caller fails. `details` is `{Arguments | none, ExtraLocationItems}`.
     Exception {
         class: Class,

@@ -197,7 +197,10 @@ impl Op {
 
     pub fn falls_through(&self) -> bool {
         use Op::*;
-        !matches!(self, Jump { .. } | SelectValue { .. } | SelectArity { .. } | Fail { .. } | TailCall { .. } | Return)
+        !matches!(
+            self,
+            Jump { .. } | SelectValue { .. } | SelectArity { .. } | Fail { .. } | TailCall { .. } | Return
+        )
     }
 }
 

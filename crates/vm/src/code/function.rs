@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use purlin_term::{Atom, Callable};
 
 use super::bytecode::{Code, Position};
-use super::profile::Profile;
 use super::{Module, translate};
 use crate::native::{self, Tiering};
 
@@ -21,8 +20,6 @@ pub struct Function {
     pub index: u32,
     /// How many of the arguments a fun captures, if this is the code of one.
     pub captured: Option<u32>,
-    /// What its first arguments have been.
-    pub arguments: Profile,
     pub(crate) tiering: Tiering,
     /// The address of the module that owns this.
     module: usize,
@@ -37,7 +34,6 @@ impl Function {
             arity,
             index,
             captured: None,
-            arguments: Profile::default(),
             tiering: Tiering::default(),
             module: module as usize,
             code: OnceLock::new(),
@@ -68,6 +64,11 @@ impl Function {
     #[inline(always)]
     pub fn code(&self) -> &Code {
         self.code.get_or_init(|| Box::new(translate::function(self)))
+    }
+
+    /// How often the interpreter has entered it.
+    pub fn calls(&self) -> u32 {
+        self.tiering.calls()
     }
 
     /// Whether it has been called, and so has bytecode already.

@@ -80,7 +80,9 @@ impl Module {
 
         let function_at = |label| file.function_of_label(label).expect("the file's labels were checked");
         let exports = (file.exports.iter())
-            .map(|export| (Callable::export(name, atoms[export.name as usize], export.arity), function_at(export.label)))
+            .map(|export| {
+                (Callable::export(name, atoms[export.name as usize], export.arity), function_at(export.label))
+            })
             .collect();
         let lambdas: Vec<_> = (file.lambdas.iter())
             .map(|lambda| {
@@ -92,13 +94,26 @@ impl Module {
 
         Ok(Arc::new_cyclic(|this: &Weak<Module>| {
             let mut functions: Vec<_> = (file.functions.iter().zip(0..))
-                .map(|(info, index)| Function::new(this.as_ptr(), index, atoms[info.name as usize], info.arity))
+                .map(|(info, index)| {
+                    Function::new(this.as_ptr(), index, atoms[info.name as usize], info.arity)
+                })
                 .collect();
             for &(callable, index) in &lambdas {
                 functions[index].captured = Some(callable.captured() as u32);
             }
             let (serial, native) = (SERIAL.fetch_add(1, Ordering::Relaxed), Mutex::new(Some(Vec::new())));
-            Module { name, serial, file, atoms, functions, exports, lambdas, literals, native, this: this.clone() }
+            Module {
+                name,
+                serial,
+                file,
+                atoms,
+                functions,
+                exports,
+                lambdas,
+                literals,
+                native,
+                this: this.clone(),
+            }
         }))
     }
 
@@ -118,14 +133,19 @@ impl Module {
 
     /// The function that a fun of this module runs.
     pub fn function_of_lambda(&self, callable: &Callable) -> Option<&Function> {
-        self.lambdas.iter().find(|lambda| std::ptr::eq(lambda.0, callable)).map(|lambda| &self.functions[lambda.1])
+        self.lambdas
+            .iter()
+            .find(|lambda| std::ptr::eq(lambda.0, callable))
+            .map(|lambda| &self.functions[lambda.1])
     }
 }
 
 fn literal_area(file: &BeamFile, atoms: &[Atom]) -> Result<LiteralArea, LoadError> {
     let heap = Heap::with_capacity(file.literals.iter().map(Vec::len).sum());
-    let decode = |bytes: &Vec<u8>| external::decode(&heap, bytes, Default::default()).ok().map(|decoded| decoded.0);
-    let literals = file.literals.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(LoadError::CorruptLiteral)?;
+    let decode =
+        |bytes: &Vec<u8>| external::decode(&heap, bytes, Default::default()).ok().map(|decoded| decoded.0);
+    let literals =
+        file.literals.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(LoadError::CorruptLiteral)?;
     let records = file.records.iter().map(|record| {
         let fields: Vec<_> = record.fields.iter().map(|field| atoms[field.name as usize]).collect();
         let defaults = record.fields.iter().map(|field| match &field.default {
@@ -134,7 +154,10 @@ fn literal_area(file: &BeamFile, atoms: &[Atom]) -> Result<LiteralArea, LoadErro
             Some(other) => heap.tuple(&[plain_constant(&heap, atoms, other)]),
         });
         let defaults = heap.tuple_from(fields.len(), defaults);
-        heap.make((heap.record_definition(atoms[1], atoms[record.name as usize], record.exported, &fields), defaults))
+        heap.make((
+            heap.record_definition(atoms[1], atoms[record.name as usize], record.exported, &fields),
+            defaults,
+        ))
     });
     let tables = (heap.tuple(&literals), heap.tuple_from(file.records.len(), records));
     LiteralArea::new(heap.make(tables)).ok_or(LoadError::SystemLimit)
@@ -145,7 +168,9 @@ pub(super) fn plain_constant<'a>(heap: &'a Heap, atoms: &[Atom], operand: &Opera
     match operand {
         Operand::Unsigned(value) => heap.make(*value),
         Operand::Integer(value) => heap.make(*value),
-        Operand::BigInteger(bytes) => purlin_term::bits::segment::read_integer(heap, bytes[..].into(), true, false),
+        Operand::BigInteger(bytes) => {
+            purlin_term::bits::segment::read_integer(heap, bytes[..].into(), true, false)
+        }
         Operand::Atom(index) => atoms[*index as usize].term(),
         _ => Term::NIL,
     }

@@ -46,11 +46,13 @@ impl std::ops::BitOr for Seen {
     }
 }
 
-/// Four [`Seen`]s and two counters; or sixteen `Seen`s, for a function's arguments; or a callee.
+/// Four [`Seen`]s and two counters, or the callee of a call to a fun.
 #[derive(Default)]
 pub struct Profile(AtomicU64);
 
-/// The slot that records a helper's result. Those before it record its first arguments.
+/// A helper's first two arguments have a slot each. This one records big integers among the others.
+pub const LATER: usize = 2;
+/// The slot that records a helper's result.
 pub const RESULT: usize = 3;
 const PASSED: u32 = 16;
 const FAILED: u32 = 40;
@@ -80,7 +82,7 @@ impl Profile {
     }
 
     pub fn seen(&self, slot: usize) -> Seen {
-        self.0.load(Relaxed).checked_shr(4 * slot as u32).map_or(Seen::ANYTHING, |bits| Seen(bits as u8 & 15))
+        Seen((self.0.load(Relaxed) >> (4 * slot)) as u8 & Seen::ANYTHING.0)
     }
 
     /// How often the instruction went on to the next, and how often it failed.
@@ -95,17 +97,26 @@ impl Profile {
     /// This is the profile of a call to `Callee::Fun`.
     pub(crate) unsafe fn only_callee(&self) -> Option<&'static Callable> {
         // SAFETY: such a profile holds only what `record_callee` stored.
-        Some(self.0.load(Relaxed)).filter(|&bits| bits > MANY_CALLEES).map(|bits| unsafe { &*(bits as *const Callable) })
+        Some(self.0.load(Relaxed))
+            .filter(|&bits| bits > MANY_CALLEES)
+            .map(|bits| unsafe { &*(bits as *const Callable) })
     }
 }
 
 impl super::bytecode::Instruction {
+    /// Whether the interpreter has got past this call.
+    pub fn has_run(&self) -> bool {
+        self.profile.0.load(Relaxed) != 0
+    }
+
     /// The one fun that this instruction has called, if it calls funs.
     pub fn only_callee(&self) -> Option<&'static Callable> {
         use super::bytecode::{Callee, Op};
         match self.op {
             // SAFETY: it is a call to a fun.
-            Op::Call { callee: Callee::Fun, .. } | Op::TailCall { callee: Callee::Fun, .. } => unsafe { self.profile.only_callee() },
+            Op::Call { callee: Callee::Fun, .. } | Op::TailCall { callee: Callee::Fun, .. } => unsafe {
+                self.profile.only_callee()
+            },
             _ => None,
         }
     }

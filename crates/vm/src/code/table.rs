@@ -28,9 +28,14 @@ impl Versions {
 
     /// Binds the funs of every version; the latest wins where two have the same code.
     fn bind_lambdas(&self) {
-        let is_purging = |module: &Arc<Module>| self.purging && self.old.as_ref().is_some_and(|old| Arc::ptr_eq(old, module));
+        let is_purging = |module: &Arc<Module>| {
+            self.purging && self.old.as_ref().is_some_and(|old| Arc::ptr_eq(old, module))
+        };
         for module in self.all().filter(|module| !is_purging(module)) {
-            module.lambdas.iter().for_each(|&(callable, index)| bind(callable, Some(&module.functions[index])));
+            module
+                .lambdas
+                .iter()
+                .for_each(|&(callable, index)| bind(callable, Some(&module.functions[index])));
         }
     }
 
@@ -56,7 +61,10 @@ static TABLE: LazyLock<RwLock<HashMap<Atom, Versions>>> = LazyLock::new(Default:
 pub struct NotPurged(pub Atom);
 
 fn bind(callable: &Callable, function: Option<&Function>) {
-    callable.target.store(function.map_or(std::ptr::null_mut(), |function| std::ptr::from_ref(function) as *mut ()), Ordering::Release);
+    callable.target.store(
+        function.map_or(std::ptr::null_mut(), |function| std::ptr::from_ref(function) as *mut ()),
+        Ordering::Release,
+    );
     let entry = function.and_then(|function| function.tiering.entry_for(function, callable));
     callable.native.store(entry.unwrap_or(native::stubs().interpret_callable), Ordering::Release);
 }
@@ -73,7 +81,9 @@ fn unbind(module: &Module, callables: &[(&'static Callable, usize)]) {
 pub(crate) fn rebind(function: &Function) {
     let (_table, module) = (TABLE.write(), function.module());
     for &(callable, index) in module.exports.iter().chain(&module.lambdas) {
-        if index == function.index as usize && Function::bound_to(callable).is_some_and(|bound| std::ptr::eq(bound, function)) {
+        if index == function.index as usize
+            && Function::bound_to(callable).is_some_and(|bound| std::ptr::eq(bound, function))
+        {
             bind(callable, Some(function));
         }
     }
@@ -111,8 +121,11 @@ pub fn load_preloaded(module: Arc<Module>) {
 /// Loads all the modules or none. One with an `on_load` function waits for [`finish_on_load`].
 pub fn load(modules: &[Arc<Module>]) -> Result<(), Vec<NotPurged>> {
     let mut table = TABLE.write();
-    let is_blocked = |name: &Atom| table.get(name).is_some_and(|versions| versions.current.is_some() && versions.old.is_some());
-    let blocked: Vec<_> = modules.iter().map(|module| module.name).filter(is_blocked).map(NotPurged).collect();
+    let is_blocked = |name: &Atom| {
+        table.get(name).is_some_and(|versions| versions.current.is_some() && versions.old.is_some())
+    };
+    let blocked: Vec<_> =
+        modules.iter().map(|module| module.name).filter(is_blocked).map(NotPurged).collect();
     if !blocked.is_empty() {
         return Err(blocked);
     }

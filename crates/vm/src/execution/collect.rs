@@ -188,15 +188,21 @@ impl Context {
             Collection::Shrink => generations.min_nursery_words.get() as usize,
             // A little room now and then lets native code allocate too.
             _ if is_stressed() => COLLECTIONS.load(Relaxed) as usize * 7 % 48,
-            _ => generations.next_nursery(heap.nursery_words(), allocated, live_words.saturating_sub(old_before) + scanned),
+            _ => generations.next_nursery(
+                heap.nursery_words(),
+                allocated,
+                live_words.saturating_sub(old_before) + scanned,
+            ),
         };
         is_stressed().then(|| heap.poison());
         heap.reset(nursery.max(need));
         generations.budget(heap.nursery_words());
-        generations.minor_collections = if is_full { 0 } else { generations.minor_collections.saturating_add(1) };
+        generations.minor_collections =
+            if is_full { 0 } else { generations.minor_collections.saturating_add(1) };
         if is_full {
             generations.word_limit = 2 * live_words + stack.used() + nursery;
-            generations.off_heap_limit = (2 * old.off_heap_bytes()).max(live_words * 8).max(SMALLEST_OFF_HEAP_LIMIT);
+            generations.off_heap_limit =
+                (2 * old.off_heap_bytes()).max(live_words * 8).max(SMALLEST_OFF_HEAP_LIMIT);
             let is_roomy = stack.capacity() > 8 * stack.used() + 1024;
             if collection == Collection::Shrink {
                 stack.shrink(0);

@@ -41,12 +41,22 @@ impl Execution {
     /// A process that will call `callable` with copies of `arguments`.
     pub fn new(callable: &'static Callable, arguments: &[Term<'_>]) -> Execution {
         const SPARE_WORDS: usize = 16;
-        let words = arguments.iter().map(|&argument| purlin_term::memory::copied_size(argument)).sum::<usize>();
+        let words =
+            arguments.iter().map(|&argument| purlin_term::memory::copied_size(argument)).sum::<usize>();
         let heap = Heap::with_capacity(words + SPARE_WORDS);
         // SAFETY: the saved registers are roots of this heap.
-        let saved_registers = arguments.iter().map(|&argument| unsafe { heap.copy(argument).extend() }).collect();
+        let saved_registers =
+            arguments.iter().map(|&argument| unsafe { heap.copy(argument).extend() }).collect();
         let (generations, next) = (Generations::default(), Next::Callable(callable));
-        Execution { heap, stack: Stack::new(), saved_registers, generations, next, origin: None, reductions: 0 }
+        Execution {
+            heap,
+            stack: Stack::new(),
+            saved_registers,
+            generations,
+            next,
+            origin: None,
+            reductions: 0,
+        }
     }
 
     /// Sets `min_heap_size`.
@@ -141,7 +151,11 @@ impl Context {
         let execution = &mut process.execution;
         mem::swap(&mut self.heap, &mut execution.heap);
         mem::swap(&mut self.stack, &mut execution.stack);
-        self.x.get_mut().iter_mut().zip(&execution.saved_registers).for_each(|(register, saved)| *register = *saved);
+        self.x
+            .get_mut()
+            .iter_mut()
+            .zip(&execution.saved_registers)
+            .for_each(|(register, saved)| *register = *saved);
         self.process = Some(process);
         self.granted.set(TIME_SLICE);
         self.reductions.set(TIME_SLICE);
@@ -205,7 +219,9 @@ impl Context {
     pub fn export(&self, module: Atom, function: Atom, arity: u32) -> &'static Callable {
         let key = (module.term().word() >> 8) * 31 + (function.term().word() >> 8) * 5 + u64::from(arity);
         let cached = &self.exports[key as usize % EXPORT_CACHE];
-        let fits = |known: &&Callable| known.module == module && known.arity == arity && known.name == CallableName::Export(function);
+        let fits = |known: &&Callable| {
+            known.module == module && known.arity == arity && known.name == CallableName::Export(function)
+        };
         cached.get().filter(fits).unwrap_or_else(|| {
             let callable = Callable::export(module, function, arity);
             cached.set(Some(callable));
@@ -213,7 +229,12 @@ impl Context {
         })
     }
 
-    pub(crate) fn transfer<'a>(&'a self, target: Target, arguments: &[Term<'a>], schedule: Schedule) -> Raise<'a> {
+    pub(crate) fn transfer<'a>(
+        &'a self,
+        target: Target,
+        arguments: &[Term<'a>],
+        schedule: Schedule,
+    ) -> Raise<'a> {
         let mut transferred = self.transferred.take();
         transferred.clear();
         // SAFETY: they move to the X registers as soon as the BIF returns, before any collection.

@@ -46,7 +46,9 @@ impl Next {
     pub fn live_registers(self) -> usize {
         match self {
             Next::Return => 1,
-            Next::Callable(callable) => callable.arity as usize + usize::from(matches!(callable.name, CallableName::Lambda(_))),
+            Next::Callable(callable) => {
+                callable.arity as usize + usize::from(matches!(callable.name, CallableName::Lambda(_)))
+            }
             Next::Function(function) => function.arity as usize,
             Next::Bif(bif) => bif.arity,
             Next::Nothing => 0,
@@ -77,7 +79,11 @@ impl Context {
             return pause;
         }
         execution.next = Next::Nothing;
-        if execution.generations.is_over_limit { Pause::Exit { reason: atom!("killed").term() } } else { pause }
+        if execution.generations.is_over_limit {
+            Pause::Exit { reason: atom!("killed").term() }
+        } else {
+            pause
+        }
     }
 
     #[inline(always)]
@@ -166,7 +172,7 @@ impl Context {
         }
         self.safepoint(function.arity as usize);
         if function.native.load(Ordering::Relaxed) == native::stubs().interpret_function {
-            self.note_call(function);
+            function.tiering.count_call(function);
         }
         let entry = function.native.load(Ordering::Acquire);
         if entry == native::stubs().interpret_function {
@@ -183,21 +189,6 @@ impl Context {
         if self.stack.reserve(words) && self.stack.capacity() > 4096 {
             self.heap.request_collection();
         }
-    }
-
-    /// Counts an interpreted call, which may get the function compiled.
-    #[inline(always)]
-    pub(super) fn note_call(&mut self, function: &'static Function) {
-        if native::is_enabled() {
-            self.record_arguments(function);
-            function.tiering.count_call(function);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn record_arguments(&mut self, function: &Function) {
-        let arguments = &self.x.get_mut()[..function.arity.min(16) as usize];
-        arguments.iter().enumerate().for_each(|(slot, &argument)| function.arguments.record(slot, argument));
     }
 
     /// Calls `entry`, or with none returns to the native frame on top.

@@ -10,7 +10,13 @@ use crate::{Bif, Class, Raise};
 
 impl Context {
     /// An error that a stack trace blames on a call of this native function.
-    pub fn failure_of<'a>(&'a self, module: Atom, name: Atom, arguments: &[Term<'a>], reason: Term<'a>) -> Raise<'a> {
+    pub fn failure_of<'a>(
+        &'a self,
+        module: Atom,
+        name: Atom,
+        arguments: &[Term<'a>],
+        reason: Term<'a>,
+    ) -> Raise<'a> {
         let entry = trace::native_entry(self, module, name, self.list(arguments.iter().copied()), None);
         Raise(Stop::FailAs { reason, entry })
     }
@@ -25,8 +31,12 @@ impl Context {
                 });
                 (Class::Error, reason, trace::capture(cx, Class::Error, entry, None))
             }
-            Stop::FailAs { reason, entry } => (Class::Error, reason, trace::capture(cx, Class::Error, Some(entry), None)),
-            Stop::Exception { class, reason, details } => (class, reason, trace::capture(cx, class, None, details)),
+            Stop::FailAs { reason, entry } => {
+                (Class::Error, reason, trace::capture(cx, Class::Error, Some(entry), None))
+            }
+            Stop::Exception { class, reason, details } => {
+                (class, reason, trace::capture(cx, class, None, details))
+            }
             Stop::Again { class, reason, trace } => (class, reason, trace::reuse(cx, class, trace)),
             Stop::Terminate { reason } => return Err(Pause::Exit { reason }),
             Stop::Transfer { .. } => {

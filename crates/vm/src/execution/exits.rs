@@ -16,18 +16,15 @@ impl Context {
         self.rebuild_frames(site);
         let innermost = &site.frames[site.frames.len() - 1];
         match site.kind {
-            SiteKind::NeedsHeap(words) => self.collect_with(Collection::Minor, innermost.x as usize, words as usize),
+            SiteKind::NeedsHeap(words) => {
+                self.collect_with(Collection::Minor, innermost.x as usize, words as usize)
+            }
             SiteKind::Yields => {
                 self.stack.resume();
                 site.owner.tiering.disturb(site.owner);
                 return Next::Function(innermost.function);
             }
-            SiteKind::GuessedWrong => {
-                if innermost.position == 0 {
-                    self.record_arguments(innermost.function);
-                }
-                site.owner.tiering.count_wrong_guess(site.owner, site.generation);
-            }
+            SiteKind::GuessedWrong => site.owner.tiering.count_wrong_guess(site.owner, site.generation),
             SiteKind::Call | SiteKind::Raises => (),
         }
         Next::Return
@@ -64,7 +61,12 @@ impl Context {
             self.stack.reserve(frame.y as usize);
             registers.by_ref().take(frame.y as usize).for_each(|value| self.stack.push(value.word()));
             self.stack.suspend(frame.function, frame.position, frame.y as usize);
-            self.x.get_mut().iter_mut().take(frame.x as usize).zip(&mut registers).for_each(|(slot, value)| *slot = value);
+            self.x
+                .get_mut()
+                .iter_mut()
+                .take(frame.x as usize)
+                .zip(&mut registers)
+                .for_each(|(slot, value)| *slot = value);
             let floats = self.floats.iter_mut().take(frame.floats as usize);
             floats.zip(&mut registers).for_each(|(slot, value)| *slot = value.as_float().unwrap_or_default());
         }

@@ -77,7 +77,8 @@ impl Banks {
     /// Word `index` of the list cell or object that the operand points at.
     #[inline(always)]
     fn field(&self, operand: Operand, index: usize) -> *const Term<'static> {
-        ((self.get(operand).word() & !purlin_term::layout::TAG_MASK) as *const Term<'static>).wrapping_add(index)
+        ((self.get(operand).word() & !purlin_term::layout::TAG_MASK) as *const Term<'static>)
+            .wrapping_add(index)
     }
 
     #[inline(always)]
@@ -90,12 +91,22 @@ impl Banks {
 impl Context {
     /// Runs `function` from `position`, with its `slots` Y registers on top of the stack, and goes on
     /// through calls and returns for as long as they lead to interpreted code.
-    pub(super) fn interpret(&mut self, mut function: &'static Function, mut position: Position, mut slots: usize) -> Step {
+    pub(super) fn interpret(
+        &mut self,
+        mut function: &'static Function,
+        mut position: Position,
+        mut slots: usize,
+    ) -> Step {
         let (cx, profiling, stressed) = (self.unborrowed(), native::is_enabled(), is_stressed());
         let helper_arguments = self.helper_arguments.get().cast::<Term<'static>>();
         'function: loop {
             let code = function.code();
-            let mut banks = Banks([self.registers(), self.stack.pointer(), code.constants.as_ptr().cast_mut(), self.registers()]);
+            let mut banks = Banks([
+                self.registers(),
+                self.stack.pointer(),
+                code.constants.as_ptr().cast_mut(),
+                self.registers(),
+            ]);
             let values = |banks: &Banks, span: Span| {
                 let banks = Banks(banks.0);
                 code.operands[span.range()].iter().map(move |&operand| banks.get(operand))
@@ -144,11 +155,17 @@ impl Context {
                         branch(passes(test, banks.get(src)), fail);
                     }
                     Op::IsTuple { src, arity, fail } => {
-                        branch(banks.get(src).as_tuple().is_some_and(|tuple| tuple.len() == arity as usize), fail);
+                        branch(
+                            banks.get(src).as_tuple().is_some_and(|tuple| tuple.len() == arity as usize),
+                            fail,
+                        );
                     }
                     Op::IsTaggedTuple { src, arity, tag, fail } => {
                         let tuple = banks.get(src).as_tuple().filter(|tuple| tuple.len() == arity as usize);
-                        branch(tuple.and_then(<[_]>::first).is_some_and(|first| first.is(banks.get(tag))), fail);
+                        branch(
+                            tuple.and_then(<[_]>::first).is_some_and(|first| first.is(banks.get(tag))),
+                            fail,
+                        );
                     }
                     Op::IsFunction { src, arity, fail } => {
                         branch(banks.get(src).as_fun().is_some_and(|fun| fun.callable.arity == arity), fail);
@@ -166,7 +183,8 @@ impl Context {
                     }
                     Op::SelectArity { src, cases, fail } => {
                         let arity = banks.get(src).as_tuple().map(|tuple| tuple.len() as u64);
-                        position = arity.and_then(|arity| select(&code.cases[cases.range()], arity)).unwrap_or(fail);
+                        position =
+                            arity.and_then(|arity| select(&code.cases[cases.range()], arity)).unwrap_or(fail);
                     }
                     Op::GetList { src, head, tail } => {
                         let cell = (banks.load(src, 0), banks.load(src, 1));
@@ -177,22 +195,31 @@ impl Context {
                     Op::GetTail { src, dst } => banks.set(dst, banks.load(src, 1)),
                     Op::GetElement { src, index, dst } => banks.set(dst, banks.load(src, 1 + index as usize)),
                     Op::Cons { head, tail, dst } => banks.set(dst, cx.cons(banks.get(head), banks.get(tail))),
-                    Op::Tuple { elements, dst } => banks.set(dst, cx.tuple_from(elements.len as usize, values(&banks, elements))),
+                    Op::Tuple { elements, dst } => {
+                        banks.set(dst, cx.tuple_from(elements.len as usize, values(&banks, elements)))
+                    }
                     Op::UpdateTuple { src, updates, dst, .. } => {
-                        let updated = cx.object_changed(Kind::Tuple, banks.get(src).as_tuple().unwrap_or_default(), |fields| {
-                            for pair in code.operands[updates.range()].chunks_exact(2) {
-                                fields[banks.get(pair[0]).as_small().unwrap_or(0) as usize] = banks.get(pair[1]);
-                            }
-                        });
+                        let updated = cx.object_changed(
+                            Kind::Tuple,
+                            banks.get(src).as_tuple().unwrap_or_default(),
+                            |fields| {
+                                for pair in code.operands[updates.range()].chunks_exact(2) {
+                                    fields[banks.get(pair[0]).as_small().unwrap_or(0) as usize] =
+                                        banks.get(pair[1]);
+                                }
+                            },
+                        );
                         banks.set(dst, updated);
                     }
-                    Op::MakeFun { callable, captured, dst } => banks.set(dst, cx.fun(callable, values(&banks, captured))),
+                    Op::MakeFun { callable, captured, dst } => {
+                        banks.set(dst, cx.fun(callable, values(&banks, captured)))
+                    }
                     Op::Helper { bif, arguments, dst, fail } => {
                         for (index, value) in values(&banks, arguments).enumerate() {
                             // SAFETY: translation keeps the count below the array's size.
                             unsafe { helper_arguments.add(index).write(value) };
-                            if profiling && index < profile::RESULT {
-                                profile.record(index, value);
+                            if profiling && (index < profile::LATER || value.as_big().is_some()) {
+                                profile.record(index.min(profile::LATER), value);
                             }
                         }
                         // SAFETY: translation supplies the arguments that the BIF takes.
@@ -203,14 +230,18 @@ impl Context {
                                 profiling.then(|| profile.record(profile::RESULT, result));
                                 banks.set(dst, result);
                             }
-                            None if fail == RAISE => break (self.take_raise(), Some((bif, cx.list(values(&banks, arguments))))),
+                            None if fail == RAISE => {
+                                break (self.take_raise(), Some((bif, cx.list(values(&banks, arguments)))));
+                            }
                             None => position = fail,
                         }
                     }
                     Op::Fail { bif, arguments } => {
                         // SAFETY: as for a helper.
                         unsafe {
-                            values(&banks, arguments).enumerate().for_each(|(index, value)| helper_arguments.add(index).write(value));
+                            values(&banks, arguments)
+                                .enumerate()
+                                .for_each(|(index, value)| helper_arguments.add(index).write(value));
                             self.stack.suspend(function, position, slots);
                             (bif.entry)(cx, Arguments::new(helper_arguments));
                         }
@@ -221,7 +252,9 @@ impl Context {
                     }
                     Op::Call { callee, arity } | Op::TailCall { callee, arity } => {
                         let next = match callee {
-                            Callee::Local(index) => Next::Function(&function.module().functions[index as usize]),
+                            Callee::Local(index) => {
+                                Next::Function(&function.module().functions[index as usize])
+                            }
                             Callee::Export(callable) => Next::Callable(callable),
                             Callee::Bif(bif) => Next::Bif(bif),
                             Callee::Fun => match self.fun_to_call(arity) {
@@ -239,14 +272,22 @@ impl Context {
                         }
                         function = match next {
                             Next::Function(function) => function,
-                            Next::Callable(callable) if let Some(function) = self.unpack(callable) => function,
+                            Next::Callable(callable) if let Some(function) = self.unpack(callable) => {
+                                function
+                            }
                             _ => return Ok(next),
                         };
-                        let is_native = function.native.load(Ordering::Relaxed) != native::stubs().interpret_function;
-                        if is_native || cx.reductions_left() <= 1 || !cx.has_room(0) || stressed || function.tiering.is_due() {
+                        let is_native =
+                            function.native.load(Ordering::Relaxed) != native::stubs().interpret_function;
+                        if is_native
+                            || cx.reductions_left() <= 1
+                            || !cx.has_room(0)
+                            || stressed
+                            || function.tiering.is_due()
+                        {
                             return Ok(Next::Function(function));
                         }
-                        self.note_call(function);
+                        function.tiering.count_call(function);
                         cx.charge(1);
                         (position, slots) = (0, 0);
                         continue 'function;
@@ -255,7 +296,9 @@ impl Context {
                         if !cx.has_room(0) {
                             self.collect_with(Collection::Minor, 1, 0);
                         }
-                        let Caller::Interpreted { function: caller, position: after, slots: size } = self.stack.resume() else {
+                        let Caller::Interpreted { function: caller, position: after, slots: size } =
+                            self.stack.resume()
+                        else {
                             return Ok(Next::Return);
                         };
                         (function, position, slots) = (caller, after, size);
@@ -271,10 +314,12 @@ impl Context {
                     }
                     Op::FromFloat { src, dst } => banks.set(dst, cx.float(self.floats[src as usize])),
                     Op::MoveFloat { src, dst } => self.floats[dst as usize] = self.floats[src as usize],
-                    Op::Float { op, left, right, dst } => match op.apply(self.floats[left as usize], self.floats[right as usize]) {
-                        result if result.is_finite() => self.floats[dst as usize] = result,
-                        _ => break (BADARITH, None),
-                    },
+                    Op::Float { op, left, right, dst } => {
+                        match op.apply(self.floats[left as usize], self.floats[right as usize]) {
+                            result if result.is_finite() => self.floats[dst as usize] = result,
+                            _ => break (BADARITH, None),
+                        }
+                    }
                 }
             };
             self.stack.suspend(function, position, slots);
@@ -289,7 +334,9 @@ impl Context {
         let (arguments, rest) = self.x.get_mut().split_at(arity as usize);
         match rest[0].as_fun() {
             Some(fun) if fun.callable.arity == arity => Ok(fun.callable),
-            Some(_) => Err(tagged(cx, atom!("badarity"), cx.make((rest[0], cx.list(arguments.iter().copied()))))),
+            Some(_) => {
+                Err(tagged(cx, atom!("badarity"), cx.make((rest[0], cx.list(arguments.iter().copied())))))
+            }
             None => Err(tagged(cx, atom!("badfun"), rest[0])),
         }
     }

@@ -32,7 +32,10 @@ pub(super) struct Stack {
 
 pub(super) enum FrameKind {
     /// `position` is that of the instruction after the call.
-    Interpreted { function: &'static Function, position: Position },
+    Interpreted {
+        function: &'static Function,
+        position: Position,
+    },
     Native(&'static Site),
 }
 
@@ -49,7 +52,11 @@ pub(super) struct Frame {
 /// What a return leads to.
 pub(super) enum Caller {
     /// Its header has been popped.
-    Interpreted { function: &'static Function, position: Position, slots: usize },
+    Interpreted {
+        function: &'static Function,
+        position: Position,
+        slots: usize,
+    },
     Native,
     Nobody,
 }
@@ -145,14 +152,19 @@ impl Stack {
             }
             let Some(function) = (*top.add(1) as *const Function).as_ref() else { return Caller::Nobody };
             self.pop(HEADER_WORDS);
-            Caller::Interpreted { function, position: *top.add(2) as Position, slots: (*top.add(2) >> 32) as usize }
+            Caller::Interpreted {
+                function,
+                position: *top.add(2) as Position,
+                slots: (*top.add(2) >> 32) as usize,
+            }
         }
     }
 
     /// The suspended frames, from the top. The top one must be suspended too.
     #[inline]
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
-        let (mut start, mut barriers, stubs) = (self.pointer as *mut u64, &self.barriers[..], native::stubs());
+        let (mut start, mut barriers, stubs) =
+            (self.pointer as *mut u64, &self.barriers[..], native::stubs());
         // SAFETY: frames follow each other as the module's comment says, down to one with no function.
         std::iter::from_fn(move || unsafe {
             let mut address = *start as usize;
@@ -161,7 +173,11 @@ impl Stack {
             }
             let (kind, slots, len) = if address == stubs.return_to_interpreter {
                 let (function, details) = ((*start.add(1) as *const Function).as_ref()?, *start.add(2));
-                (FrameKind::Interpreted { function, position: details as Position }, start.add(HEADER_WORDS), (details >> 32) as usize)
+                (
+                    FrameKind::Interpreted { function, position: details as Position },
+                    start.add(HEADER_WORDS),
+                    (details >> 32) as usize,
+                )
             } else {
                 let site = native::site_at(address);
                 (FrameKind::Native(site), start.add(1), site.frame_words as usize)
@@ -197,8 +213,12 @@ impl Stack {
             // SAFETY: all Y registers are terms, and a site lists the slots of its frame that are.
             unsafe {
                 match frame.kind {
-                    FrameKind::Interpreted { .. } => (0..frame.len).for_each(|slot| visit(&mut *frame.slots.add(slot))),
-                    FrameKind::Native(site) => site.roots.iter().for_each(|&slot| visit(&mut *frame.slots.add(slot as usize))),
+                    FrameKind::Interpreted { .. } => {
+                        (0..frame.len).for_each(|slot| visit(&mut *frame.slots.add(slot)))
+                    }
+                    FrameKind::Native(site) => {
+                        site.roots.iter().for_each(|&slot| visit(&mut *frame.slots.add(slot as usize)))
+                    }
                 }
             }
         }

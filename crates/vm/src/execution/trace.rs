@@ -36,16 +36,25 @@ pub fn set_depth(depth: usize) -> usize {
 
 fn place(function: &Function, position: Position) -> Term<'static> {
     let low = |value: u32, bits: u32| value as usize & ((1 << bits) - 1);
-    let version = low(function.module().serial, SERIAL_BITS) << FUNCTION_BITS | low(function.index, FUNCTION_BITS);
+    let version =
+        low(function.module().serial, SERIAL_BITS) << FUNCTION_BITS | low(function.index, FUNCTION_BITS);
     Term::size(version << POSITION_BITS | low(position, POSITION_BITS))
 }
 
 /// The raw trace of the suspended frames, below `entry` if there is one.
-pub(super) fn capture<'a>(cx: &'a Context, class: Class, entry: Option<Term<'a>>, details: Option<Term<'a>>) -> Term<'a> {
+pub(super) fn capture<'a>(
+    cx: &'a Context,
+    class: Class,
+    entry: Option<Term<'a>>,
+    details: Option<Term<'a>>,
+) -> Term<'a> {
     let entries = cx.list(entry.filter(|_| depth() > 0));
-    let mut raw = SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
+    let mut raw =
+        SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
     let full = raw.len() + 2 * depth().saturating_sub(entry.iter().len());
-    for (function, position) in cx.stack.frames().take(MOST_FRAMES_SEARCHED).flat_map(|frame| frame.activations()) {
+    for (function, position) in
+        cx.stack.frames().take(MOST_FRAMES_SEARCHED).flat_map(|frame| frame.activations())
+    {
         if raw.len() >= full {
             break;
         }
@@ -61,7 +70,9 @@ pub(super) fn capture<'a>(cx: &'a Context, class: Class, entry: Option<Term<'a>>
 pub(super) fn reuse<'a>(cx: &'a Context, class: Class, trace: Term<'a>) -> Term<'a> {
     match trace.as_tuple() {
         Some(_) if class_of(trace) == Some(class) => trace,
-        Some([_, rest @ ..]) => cx.tuple_from(1 + rest.len(), [class.atom().term()].into_iter().chain(rest.iter().copied())),
+        Some([_, rest @ ..]) => {
+            cx.tuple_from(1 + rest.len(), [class.atom().term()].into_iter().chain(rest.iter().copied()))
+        }
         _ => cx.tuple(&[class.atom().term(), trace, Term::NIL]),
     }
 }
@@ -77,7 +88,8 @@ pub(crate) fn build<'a>(cx: &'a Context, raw: Term<'a>) -> Term<'a> {
     let rest = places.chunks_exact(2).filter_map(|pair| {
         let (place, details) = (pair[1].decode::<usize>()?, details.take());
         let field = |shift: u32, bits: u32| (place >> shift & ((1 << bits) - 1)) as u32;
-        let is_version = |serial: u32| serial % (1 << SERIAL_BITS) == field(POSITION_BITS + FUNCTION_BITS, SERIAL_BITS);
+        let is_version =
+            |serial: u32| serial % (1 << SERIAL_BITS) == field(POSITION_BITS + FUNCTION_BITS, SERIAL_BITS);
         let module = code::find_version(pair[0].as_atom()?, is_version)?;
         let function = module.functions.get(field(POSITION_BITS, FUNCTION_BITS) as usize)?;
         Some(entry(cx, function, field(0, POSITION_BITS), details))
@@ -85,24 +97,48 @@ pub(crate) fn build<'a>(cx: &'a Context, raw: Term<'a>) -> Term<'a> {
     cx.list(entries.cells().chain(rest))
 }
 
-fn entry<'a>(cx: &'a Context, function: &Function, position: Position, details: Option<(Term<'a>, Term<'a>)>) -> Term<'a> {
+fn entry<'a>(
+    cx: &'a Context,
+    function: &Function,
+    position: Position,
+    details: Option<(Term<'a>, Term<'a>)>,
+) -> Term<'a> {
     let arguments = details.map(|details| details.0).filter(|arguments| arguments.is_list());
-    let place = function.location(position).map(|(file, line)| [cx.make((atom!("file"), file)), cx.make((atom!("line"), line))]);
-    let location = cx.list_with_tail(place.into_iter().flatten(), details.map_or(Term::NIL, |details| details.1));
-    cx.make((function.module().name, function.name, arguments.unwrap_or(Term::size(function.arity as usize)), location))
+    let place = function
+        .location(position)
+        .map(|(file, line)| [cx.make((atom!("file"), file)), cx.make((atom!("line"), line))]);
+    let location =
+        cx.list_with_tail(place.into_iter().flatten(), details.map_or(Term::NIL, |details| details.1));
+    cx.make((
+        function.module().name,
+        function.name,
+        arguments.unwrap_or(Term::size(function.arity as usize)),
+        location,
+    ))
 }
 
 /// The entry for a failed BIF, which names the module that can explain the failure.
-pub(super) fn native_entry<'a>(cx: &'a Context, module: Atom, name: Atom, arguments: Term<'a>, cause: Option<Term<'a>>) -> Term<'a> {
+pub(super) fn native_entry<'a>(
+    cx: &'a Context,
+    module: Atom,
+    name: Atom,
+    arguments: Term<'a>,
+    cause: Option<Term<'a>>,
+) -> Term<'a> {
     let explainer = match module.text() {
-        "erlang" | "erts_internal" | "atomics" | "counters" | "persistent_term" => Some(atom!("erl_erts_errors")),
+        "erlang" | "erts_internal" | "atomics" | "counters" | "persistent_term" => {
+            Some(atom!("erl_erts_errors"))
+        }
         "binary" | "ets" | "lists" | "maps" | "math" | "re" | "unicode" => Some(atom!("erl_stdlib_errors")),
         "code" | "erl_ddll" | "os" => Some(atom!("erl_kernel_errors")),
         _ => None,
     };
     let info = explainer.map(|explainer| {
         let cause = cause.map(|cause| (atom!("cause").term(), cause));
-        (atom!("error_info"), cx.map_from(cause.into_iter().chain([(atom!("module").term(), explainer.term())])))
+        (
+            atom!("error_info"),
+            cx.map_from(cause.into_iter().chain([(atom!("module").term(), explainer.term())])),
+        )
     });
     cx.make((module, name, arguments, cx.list(info)))
 }
@@ -126,10 +162,13 @@ impl Context {
     /// Whether the process is running the old code of `module`, as `check_process_code` asks.
     pub fn runs_old_code(&self, module: Atom) -> bool {
         let Some(old) = code::versions(module).old else { return false };
-        let entering = if let Next::Function(function) = self.process().execution.next { Some(function) } else { None };
+        let entering =
+            if let Next::Function(function) = self.process().execution.next { Some(function) } else { None };
         let is_old = |function: &Function| std::ptr::eq(function.module(), &*old);
         entering.is_some_and(is_old)
-            || self.stack.frames().any(|frame| frame.code_owner().is_some_and(is_old) || frame.activations().any(|active| is_old(active.0)))
+            || self.stack.frames().any(|frame| {
+                frame.code_owner().is_some_and(is_old) || frame.activations().any(|active| is_old(active.0))
+            })
     }
 
     /// The function whose frame is on top.

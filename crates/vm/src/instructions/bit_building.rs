@@ -1,7 +1,7 @@
 //! Building bitstrings.
 
 use purlin_term::bits::{MAX_BITS, segment};
-use purlin_term::{Atom, BitSlice, Term, atom, number};
+use purlin_term::{Atom, BitSlice, Bits, Term, atom, number};
 
 use super::errors::detailed;
 use crate::{BifResult, Class, Context, Raise, bif};
@@ -71,10 +71,18 @@ impl Segment {
 
     #[inline(always)]
     fn sized<'a>(self, size: Term<'a>) -> Result<usize, Fault<'a>> {
-        let bits = size.decode::<usize>().and_then(|size| size.checked_mul(self.unit)).filter(|&bits| bits <= MAX_BITS);
+        let bits = size
+            .decode::<usize>()
+            .and_then(|size| size.checked_mul(self.unit))
+            .filter(|&bits| bits <= MAX_BITS);
         bits.ok_or_else(|| {
-            let too_large = size.as_small().is_some_and(|size| size > 0) || size.as_big().is_some_and(|size| !size.negative);
-            Fault { reason: if too_large { atom::SYSTEM_LIMIT } else { atom::BADARG }, problem: "size", value: size }
+            let too_large = size.as_small().is_some_and(|size| size > 0)
+                || size.as_big().is_some_and(|size| !size.negative);
+            Fault {
+                reason: if too_large { atom::SYSTEM_LIMIT } else { atom::BADARG },
+                problem: "size",
+                value: size,
+            }
         })
     }
 
@@ -84,7 +92,9 @@ impl Segment {
         let bad = |problem, value| Fault { reason: atom::BADARG, problem, value };
         let character = || value.decode::<char>().ok_or(bad("type", value));
         match self.kind {
-            SegmentKind::Integer => self.sized(size).and_then(|bits| value.is_integer().then_some(bits).ok_or(bad("type", value))),
+            SegmentKind::Integer => {
+                self.sized(size).and_then(|bits| value.is_integer().then_some(bits).ok_or(bad("type", value)))
+            }
             SegmentKind::Float => match self.sized(size)? {
                 _ if !value.is_number() => Err(bad("type", value)),
                 bits @ (16 | 32 | 64) => number::to_float(value).map(|_| bits).ok_or(bad("no_float", value)),
@@ -94,12 +104,15 @@ impl Segment {
             SegmentKind::Utf16 => Ok(character()?.len_utf16() * 16),
             SegmentKind::Utf32 => character().map(|_| 32),
             SegmentKind::Binary | SegmentKind::Append | SegmentKind::PrivateAppend => {
-                let wanted = if size.is_atom() && size == atom!("all") { None } else { Some(self.sized(size)?) };
+                let wanted =
+                    if size.is_atom() && size == atom!("all") { None } else { Some(self.sized(size)?) };
                 let available = value.as_bits().ok_or(bad("type", value))?.len();
                 match wanted {
                     Some(bits) => (bits <= available).then_some(bits).ok_or(bad("short", value)),
                     None if self.unit <= 1 || self.unit == 8 && available.is_multiple_of(8) => Ok(available),
-                    None => available.is_multiple_of(self.unit).then_some(available).ok_or(bad("unit", value)),
+                    None => {
+                        available.is_multiple_of(self.unit).then_some(available).ok_or(bad("unit", value))
+                    }
                 }
             }
         }
@@ -109,9 +122,15 @@ impl Segment {
     fn write(self, value: Term<'_>, bits: usize, out: &mut [u8], at: usize) {
         let character = || value.decode::<char>().unwrap_or_default();
         match self.kind {
-            SegmentKind::Integer | SegmentKind::Utf32 => segment::write_integer(value, bits, self.little, out, at),
-            SegmentKind::Float => segment::write_float(number::to_float(value).unwrap_or_default(), bits, self.little, out, at),
-            SegmentKind::Utf8 => BitSlice::from(character().encode_utf8(&mut [0; 4]).as_bytes()).write_to(out, at),
+            SegmentKind::Integer | SegmentKind::Utf32 => {
+                segment::write_integer(value, bits, self.little, out, at)
+            }
+            SegmentKind::Float => {
+                segment::write_float(number::to_float(value).unwrap_or_default(), bits, self.little, out, at)
+            }
+            SegmentKind::Utf8 => {
+                BitSlice::from(character().encode_utf8(&mut [0; 4]).as_bytes()).write_to(out, at)
+            }
             SegmentKind::Utf16 => {
                 for (index, &unit) in character().encode_utf16(&mut [0; 2]).iter().enumerate() {
                     segment::write_integer(Term::size(unit.into()), 16, self.little, out, at + 16 * index);
@@ -132,7 +151,13 @@ impl Segment {
             (atom!("function").term(), atom!("format_bs_fail").term()),
             (atom!("module").term(), atom!("erl_erts_errors").term()),
         ]);
-        detailed(cx, Class::Error, fault.reason.term(), atom!("none").term(), cx.list([(atom!("error_info"), info)]))
+        detailed(
+            cx,
+            Class::Error,
+            fault.reason.term(),
+            atom!("none").term(),
+            cx.list([(atom!("error_info"), info)]),
+        )
     }
 }
 
@@ -165,6 +190,29 @@ pub fn build_bits<'a>(cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'
         return Ok(cx.append_bits(prefix, total - start, consume, |out| write(rest, start, out)));
     }
     Ok(cx.bitstring_with(total, |out| write(segments, 0, out)))
+}
+
+/// For native code, which has checked the segments and writes them itself: `len` unwritten bits.
+#[bif(reads)]
+pub fn blank_bits(cx: &Context, len: usize) -> BifResult<'_> {
+    cx.charge(len / 4096);
+    (len <= MAX_BITS).then(|| cx.bitstring_with(len, |_| ())).ok_or(Raise::SYSTEM_LIMIT)
+}
+
+/// For native code: `prefix`, lengthened to `len` bits that are not all written yet.
+#[bif(writes)]
+pub fn lengthen_bits<'a>(cx: &'a Context, prefix: Bits<'a>, len: usize) -> BifResult<'a> {
+    (len <= MAX_BITS)
+        .then(|| cx.append_bits(prefix, len - prefix.len(), false, |_| ()))
+        .ok_or(Raise::SYSTEM_LIMIT)
+}
+
+/// For native code: writes the first `len` bits of `source` into the unwritten part of `blank`.
+#[bif(writes)]
+pub fn fill_bits(blank: Bits<'_>, at: usize, source: Bits<'_>, len: usize) -> bool {
+    // SAFETY: one of the two functions above has just made it.
+    source.data().slice(0, len).write_to(unsafe { blank.bytes_mut() }, at);
+    true
 }
 
 /// `size_hint` is the compiler's estimate, in bytes.

@@ -56,7 +56,13 @@ pub fn advance(cursor: Cursor<'_>, bits: usize) -> bool {
 /// Whether `bits` are left, and what is left after them is a multiple of `unit`.
 #[bif(reads)]
 pub fn has_at_least(cursor: Cursor<'_>, bits: usize, unit: usize) -> BifResult<'static, bool> {
-    cursor.rest().len().checked_sub(bits).filter(|after| after.is_multiple_of(unit)).map(|_| true).ok_or(NO_MATCH)
+    cursor
+        .rest()
+        .len()
+        .checked_sub(bits)
+        .filter(|after| after.is_multiple_of(unit))
+        .map(|_| true)
+        .ok_or(NO_MATCH)
 }
 
 #[bif(reads)]
@@ -70,7 +76,13 @@ fn ahead(cursor: Cursor<'_>, offset: usize, bits: usize) -> BifResult<'static, B
 }
 
 #[bif(reads)]
-pub fn read_integer<'a>(cx: &'a Context, cursor: Cursor<'a>, offset: usize, bits: usize, flags: Flags) -> BifResult<'a> {
+pub fn read_integer<'a>(
+    cx: &'a Context,
+    cursor: Cursor<'a>,
+    offset: usize,
+    bits: usize,
+    flags: Flags,
+) -> BifResult<'a> {
     Ok(segment::read_integer(cx, ahead(cursor, offset, bits)?, flags.signed, flags.little))
 }
 
@@ -86,7 +98,12 @@ pub fn read_tail<'a>(cx: &'a Context, cursor: Cursor<'a>, offset: usize) -> BifR
 
 /// Reads a segment of `size` units, which may be `all`, and moves past it.
 #[inline(always)]
-fn take<'a>(cursor: Cursor<'a>, size: Term<'a>, unit: usize, read: impl FnOnce(usize) -> BifResult<'a>) -> BifResult<'a> {
+fn take<'a>(
+    cursor: Cursor<'a>,
+    size: Term<'a>,
+    unit: usize,
+    read: impl FnOnce(usize) -> BifResult<'a>,
+) -> BifResult<'a> {
     let left = cursor.rest().len();
     let bits = match size.decode::<usize>() {
         Some(size) => size.checked_mul(unit).filter(|&bits| bits <= left),
@@ -97,20 +114,39 @@ fn take<'a>(cursor: Cursor<'a>, size: Term<'a>, unit: usize, read: impl FnOnce(u
 }
 
 #[bif(writes)]
-pub fn take_integer<'a>(cx: &'a Context, cursor: Cursor<'a>, size: usize, unit: usize, flags: Flags) -> BifResult<'a> {
+pub fn take_integer<'a>(
+    cx: &'a Context,
+    cursor: Cursor<'a>,
+    size: usize,
+    unit: usize,
+    flags: Flags,
+) -> BifResult<'a> {
     take(cursor, cx.make(size), unit, |bits| read_integer(cx, cursor, 0, bits, flags))
 }
 
 #[bif(writes)]
-pub fn take_float<'a>(cx: &'a Context, cursor: Cursor<'a>, size: usize, unit: usize, flags: Flags) -> BifResult<'a> {
+pub fn take_float<'a>(
+    cx: &'a Context,
+    cursor: Cursor<'a>,
+    size: usize,
+    unit: usize,
+    flags: Flags,
+) -> BifResult<'a> {
     take(cursor, cx.make(size), unit, |bits| {
-        let value = if bits == 0 { Some(0.0) } else { segment::read_float(ahead(cursor, 0, bits)?, flags.little) };
+        let value =
+            if bits == 0 { Some(0.0) } else { segment::read_float(ahead(cursor, 0, bits)?, flags.little) };
         value.map(|value| cx.float(value)).ok_or(NO_MATCH)
     })
 }
 
 #[bif(writes)]
-pub fn take_bits<'a>(cx: &'a Context, cursor: Cursor<'a>, size: Term<'a>, unit: usize, _flags: Flags) -> BifResult<'a> {
+pub fn take_bits<'a>(
+    cx: &'a Context,
+    cursor: Cursor<'a>,
+    size: Term<'a>,
+    unit: usize,
+    _flags: Flags,
+) -> BifResult<'a> {
     take(cursor, size, unit, |bits| read_bits(cx, cursor, 0, bits))
 }
 
@@ -120,7 +156,10 @@ pub fn skip_bits<'a>(cursor: Cursor<'a>, size: Term<'a>, unit: usize) -> BifResu
 }
 
 #[inline(always)]
-fn take_character(cursor: Cursor<'_>, read: impl FnOnce(BitSlice<'_>) -> Option<(char, usize)>) -> BifResult<'static, char> {
+fn take_character(
+    cursor: Cursor<'_>,
+    read: impl FnOnce(BitSlice<'_>) -> Option<(char, usize)>,
+) -> BifResult<'static, char> {
     let (character, bits) = read(cursor.rest().data()).ok_or(NO_MATCH)?;
     cursor.advance(bits);
     Ok(character)

@@ -12,7 +12,13 @@ pub(crate) fn tagged<'a>(cx: &'a Context, tag: Atom, value: Term<'a>) -> Raise<'
 }
 
 /// Like [`Raise::exception`], with the arguments and more location items for the top of the trace.
-pub(crate) fn detailed<'a>(cx: &'a Context, class: Class, reason: Term<'a>, arguments: Term<'a>, items: Term<'a>) -> Raise<'a> {
+pub(crate) fn detailed<'a>(
+    cx: &'a Context,
+    class: Class,
+    reason: Term<'a>,
+    arguments: Term<'a>,
+    items: Term<'a>,
+) -> Raise<'a> {
     Raise(Stop::Exception { class, reason, details: Some(cx.make((arguments, items))) })
 }
 
@@ -28,7 +34,13 @@ pub fn fail_with<'a>(cx: &'a Context, tag: Atom, value: Term<'a>) -> BifResult<'
 
 #[bif(variadic)]
 pub fn function_clause<'a>(cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'a> {
-    Err(detailed(cx, Class::Error, atom!("function_clause").term(), cx.list(arguments.iter().copied()), Term::NIL))
+    Err(detailed(
+        cx,
+        Class::Error,
+        atom!("function_clause").term(),
+        cx.list(arguments.iter().copied()),
+        Term::NIL,
+    ))
 }
 
 /// Passes on an exception that no clause of a `try` matched.
@@ -39,7 +51,8 @@ pub fn raise_again<'a>(raw: Term<'a>, reason: Term<'a>) -> BifResult<'a> {
 
 #[bif]
 pub fn raise_raw<'a>(class: Term<'a>, reason: Term<'a>, raw: Term<'a>) -> BifResult<'a> {
-    Class::from_term(class).map_or(Ok(atom::BADARG.term()), |class| Err(Raise::with_trace(class, reason, raw)))
+    Class::from_term(class)
+        .map_or(Ok(atom::BADARG.term()), |class| Err(Raise::with_trace(class, reason, raw)))
 }
 
 #[bif(reads)]
@@ -73,15 +86,24 @@ fn exit_with<'a>(cx: &'a Context, reason: Term<'a>, arguments: Term<'a>, options
 }
 
 #[bif("erlang:error/1,2,3")]
-fn error<'a>(cx: &'a Context, reason: Term<'a>, arguments: Option<Term<'a>>, options: Option<Term<'a>>) -> BifResult<'a> {
+fn error<'a>(
+    cx: &'a Context,
+    reason: Term<'a>,
+    arguments: Option<Term<'a>>,
+    options: Option<Term<'a>>,
+) -> BifResult<'a> {
     let items = options.map_or(Term::NIL, |options| error_info_items(cx, options));
-    Err(arguments.map_or(Raise::exception(Class::Error, reason), |arguments| detailed(cx, Class::Error, reason, arguments, items)))
+    Err(arguments.map_or(Raise::exception(Class::Error, reason), |arguments| {
+        detailed(cx, Class::Error, reason, arguments, items)
+    }))
 }
 
 fn error_info_items<'a>(cx: &'a Context, options: Term<'a>) -> Term<'a> {
     let is_error_info = |(key, info): (Atom, Term<'_>)| key == atom!("error_info") && info.is_map();
     match options.as_cons() {
-        Some((only, rest)) if rest.is_nil() && only.decode().is_some_and(is_error_info) => cx.cons(only, rest),
+        Some((only, rest)) if rest.is_nil() && only.decode().is_some_and(is_error_info) => {
+            cx.cons(only, rest)
+        }
         _ => Term::NIL,
     }
 }
@@ -107,11 +129,17 @@ fn raise<'a>(cx: &'a Context, class: Term<'a>, reason: Term<'a>, entries: Term<'
     let complete = |entry: Term<'a>| match *entry.as_tuple()? {
         [fun, arguments] if fun.as_fun().is_some() => Some(cx.tuple(&[fun, arguments, Term::NIL])),
         [fun, _, location] if fun.as_fun().is_some() && location.is_list() => Some(entry),
-        [module, name, arguments] if module.is_atom() && name.is_atom() => Some(cx.tuple(&[module, name, arguments, Term::NIL])),
-        [module, name, _, location] if module.is_atom() && name.is_atom() && location.is_list() => Some(entry),
+        [module, name, arguments] if module.is_atom() && name.is_atom() => {
+            Some(cx.tuple(&[module, name, arguments, Term::NIL]))
+        }
+        [module, name, _, location] if module.is_atom() && name.is_atom() && location.is_list() => {
+            Some(entry)
+        }
         _ => None,
     };
     let entries = entries.as_list().and_then(|entries| entries.map(complete).collect::<Option<Vec<_>>>());
-    let (Some(class), Some(entries)) = (Class::from_term(class), entries) else { return Ok(atom::BADARG.term()) };
+    let (Some(class), Some(entries)) = (Class::from_term(class), entries) else {
+        return Ok(atom::BADARG.term());
+    };
     Err(Raise::with_trace(class, reason, cx.list(entries.into_iter().take(trace::depth()))))
 }

@@ -26,7 +26,13 @@ pub fn field<'a>(cx: &'a Context, record: Record<'a>, name: Term<'a>) -> BifResu
 
 /// `expected` is `_`, the name of a record of the module `from`, or `{Module, Name}`.
 #[bif(pure)]
-pub fn checked_field<'a>(cx: &'a Context, term: Term<'a>, from: Atom, expected: Term<'a>, name: Term<'a>) -> BifResult<'a> {
+pub fn checked_field<'a>(
+    cx: &'a Context,
+    term: Term<'a>,
+    from: Atom,
+    expected: Term<'a>,
+    name: Term<'a>,
+) -> BifResult<'a> {
     let fits = |record: &Record<'_>| match expected.decode::<(Atom, Atom)>() {
         Some(remote) => record.is_exported() && remote == (record.module(), record.name()),
         None if expected == atom!("_") => record.is_exported() || record.module() == from,
@@ -60,18 +66,30 @@ pub fn update_fields<'a>(cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResul
     assign(cx, record, record.values.iter().copied().map(Some).collect(), pairs)
 }
 
-fn create<'a>(cx: &'a Context, definition: Term<'a>, defaults: &[Term<'a>], pairs: &[Term<'a>]) -> BifResult<'a> {
+fn create<'a>(
+    cx: &'a Context,
+    definition: Term<'a>,
+    defaults: &[Term<'a>],
+    pairs: &[Term<'a>],
+) -> BifResult<'a> {
     let values = defaults.iter().map(|default| default.decode::<(Term<'a>,)>().map(|default| default.0));
     assign(cx, Record { definition, values: &[] }, values.collect(), pairs)
 }
 
-fn assign<'a>(cx: &'a Context, like: Record<'a>, mut values: SmallVec<[Option<Term<'a>>; 16]>, pairs: &[Term<'a>]) -> BifResult<'a> {
+fn assign<'a>(
+    cx: &'a Context,
+    like: Record<'a>,
+    mut values: SmallVec<[Option<Term<'a>>; 16]>,
+    pairs: &[Term<'a>],
+) -> BifResult<'a> {
     for pair in pairs.chunks_exact(2) {
-        let index = like.position(pair[0]).ok_or_else(|| field_error(cx, atom!("badfield"), like, pair[0]))?;
+        let index =
+            like.position(pair[0]).ok_or_else(|| field_error(cx, atom!("badfield"), like, pair[0]))?;
         values[index] = Some(pair[1]);
     }
     let named = values.into_iter().zip(like.field_names());
-    let values = named.map(|(value, &name)| value.ok_or_else(|| field_error(cx, atom!("novalue"), like, name)));
+    let values =
+        named.map(|(value, &name)| value.ok_or_else(|| field_error(cx, atom!("novalue"), like, name)));
     Ok(cx.record(like.definition, &values.collect::<BifResult<'a, Values<'a>>>()?))
 }
 

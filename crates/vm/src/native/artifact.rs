@@ -18,6 +18,8 @@ pub enum Symbol {
     Bif(&'static Bif),
     /// The machine code of a BIF.
     BifEntry(&'static Bif),
+    /// See `atom::hash_table_address`.
+    AtomHashes,
     /// One of the back end's stubs, by its number.
     Stub(u8),
 }
@@ -73,6 +75,7 @@ impl Artifact {
                 Symbol::Function(function) => std::ptr::from_ref(function) as usize,
                 Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
                 Symbol::BifEntry(bif) => bif.entry as usize,
+                Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
                 Symbol::Stub(number) => stubs[number as usize],
             };
             let (value, width) = match kind {
@@ -84,6 +87,13 @@ impl Artifact {
         }
         memory.write(&bytes).ok()?;
         sites.iter().for_each(|(offset, site)| memory.register(*offset, site));
-        Some(NativeCode { entry: start + entry, fun_entry: start + fun_entry, frame_words, _memory: memory, _sites: sites, _inlined: inlined })
+        Some(NativeCode {
+            entry: start + entry,
+            fun_entry: start + fun_entry,
+            frame_words,
+            _memory: memory,
+            _sites: sites,
+            _inlined: inlined,
+        })
     }
 }

@@ -36,9 +36,13 @@ impl Arena {
         let anywhere = std::ptr::null_mut();
         // SAFETY: new mappings, at addresses of the kernel's choice.
         let (code, sites) = unsafe {
-            let code = mm::mmap(anywhere, BYTES, ProtFlags::READ | ProtFlags::EXEC, MapFlags::SHARED, &file, 0)?;
+            let code =
+                mm::mmap(anywhere, BYTES, ProtFlags::READ | ProtFlags::EXEC, MapFlags::SHARED, &file, 0)?;
             let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-            (code as usize, mm::mmap_anonymous(anywhere, BYTES, ProtFlags::READ | ProtFlags::WRITE, flags)? as usize)
+            (
+                code as usize,
+                mm::mmap_anonymous(anywhere, BYTES, ProtFlags::READ | ProtFlags::WRITE, flags)? as usize,
+            )
         };
         TO_SITES.store(sites.wrapping_sub(code), Relaxed);
         Ok(Arena { file, code, free: Mutex::new(RangeAllocator::new(BYTES)) })
@@ -53,7 +57,10 @@ pub struct Executable {
 
 impl Executable {
     pub fn reserve(bytes: usize) -> io::Result<Executable> {
-        let arena = ARENA.get_or_init(Arena::new).as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
+        let arena = ARENA
+            .get_or_init(Arena::new)
+            .as_ref()
+            .map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
         // One byte more, so that a return address at the very end still belongs to this piece.
         let offsets = arena.free.lock().allocate((bytes + 1).next_multiple_of(ALIGNMENT));
         Ok(Executable { arena, offsets: offsets.ok_or(io::ErrorKind::OutOfMemory)? })

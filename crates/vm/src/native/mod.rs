@@ -5,10 +5,10 @@ mod memory;
 mod site;
 mod tiering;
 
-pub use artifact::{Artifact, Relocation, RelocationKind, Symbol};
 pub(crate) use artifact::NativeCode;
+pub use artifact::{Artifact, Relocation, RelocationKind, Symbol};
 pub use memory::Executable;
 pub(crate) use memory::site_at;
 pub use site::{FrameState, Location, Recipe, Site, SiteKind};
-pub(crate) use tiering::{Tiering, is_enabled, stubs};
 pub use tiering::{Backend, Effort, JitMode, Left, Stubs, install};
+pub(crate) use tiering::{Tiering, is_enabled, stubs};

@@ -80,8 +80,13 @@ extern "C" fn no_native_code(_: *mut Context, _: usize) -> Left {
 }
 
 /// Without a back end, these only have to differ from each other.
-static mut STUBS: Stubs =
-    Stubs { enter: no_native_code, return_to_interpreter: 1, barrier: 2, interpret_function: 3, interpret_callable: 4 };
+static mut STUBS: Stubs = Stubs {
+    enter: no_native_code,
+    return_to_interpreter: 1,
+    barrier: 2,
+    interpret_function: 3,
+    interpret_callable: 4,
+};
 static INSTALLED: OnceLock<Installed> = OnceLock::new();
 static THRESHOLD: AtomicU32 = AtomicU32::new(u32::MAX);
 
@@ -95,7 +100,9 @@ pub unsafe fn install(backend: Backend, mode: JitMode, perf_map: bool) {
     purlin_term::callable::set_default_entry(stubs.interpret_callable);
     // SAFETY: nothing reads the stubs yet.
     unsafe { STUBS = stubs };
-    let perf_map = perf_map.then(|| std::fs::File::create(format!("/tmp/perf-{}.map", std::process::id())).ok()).flatten();
+    let perf_map = perf_map
+        .then(|| std::fs::File::create(format!("/tmp/perf-{}.map", std::process::id())).ok())
+        .flatten();
     INSTALLED.get_or_init(|| Installed { mode, stub_addresses, compile, perf_map: perf_map.map(Mutex::new) });
     let threshold = match mode {
         JitMode::Auto => CALLS_BEFORE_COMPILING,
@@ -132,11 +139,18 @@ pub(crate) struct Tiering {
 impl Tiering {
     /// The native entry that `callable` should have, if it leads to `function`.
     pub fn entry_for(&self, function: &Function, callable: &Callable) -> Option<usize> {
-        let entry = Some(function.native.load(Ordering::Acquire)).filter(|&entry| entry != stubs().interpret_function)?;
+        let entry = Some(function.native.load(Ordering::Acquire))
+            .filter(|&entry| entry != stubs().interpret_function)?;
         match callable.name {
             CallableName::Export(_) => Some(entry),
-            CallableName::Lambda(lambda) => (function.captured == Some(lambda.captured)).then(|| self.fun_entry.load(Relaxed)),
+            CallableName::Lambda(lambda) => {
+                (function.captured == Some(lambda.captured)).then(|| self.fun_entry.load(Relaxed))
+            }
         }
+    }
+
+    pub fn calls(&self) -> u32 {
+        self.calls.load(Relaxed)
     }
 
     /// The most stack that any of its native code takes.
@@ -153,6 +167,9 @@ impl Tiering {
 
     #[inline(always)]
     pub fn count_call(&self, function: &'static Function) {
+        if !is_enabled() {
+            return;
+        }
         if self.is_due() {
             self.request(function);
         }
@@ -182,11 +199,12 @@ impl Tiering {
 
     #[cold]
     fn request(&self, function: &'static Function) {
-        static QUEUE: LazyLock<Option<mpsc::Sender<(Arc<Module>, &'static Function)>>> = LazyLock::new(|| {
-            let (sender, requests) = mpsc::channel::<(Arc<Module>, _)>();
-            let serve = move || requests.into_iter().for_each(|(_held, function)| compile(function));
-            std::thread::Builder::new().name("compiler".into()).spawn(serve).ok().map(|_| sender)
-        });
+        static QUEUE: LazyLock<Option<mpsc::Sender<(Arc<Module>, &'static Function)>>> =
+            LazyLock::new(|| {
+                let (sender, requests) = mpsc::channel::<(Arc<Module>, _)>();
+                let serve = move || requests.into_iter().for_each(|(_held, function)| compile(function));
+                std::thread::Builder::new().name("compiler".into()).spawn(serve).ok().map(|_| sender)
+            });
         if self.is_claimed.swap(true, Ordering::Acquire) {
             return;
         }

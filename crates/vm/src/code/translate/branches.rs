@@ -46,17 +46,32 @@ impl Translator<'_> {
     pub(super) fn test(&mut self, beam: &Beam) -> Option<()> {
         use Opcode::*;
         let op = match (beam.opcode, &beam.operands[..]) {
-            (TestArity, [fail, src, arity]) => Op::IsTuple { src: self.operand(src), arity: number(arity), fail: self.label(fail) },
-            (IsTaggedTuple, [fail, src, arity, tag]) if number(arity) > 0 => {
-                Op::IsTaggedTuple { src: self.operand(src), arity: number(arity), tag: self.operand(tag), fail: self.label(fail) }
+            (TestArity, [fail, src, arity]) => {
+                Op::IsTuple { src: self.operand(src), arity: number(arity), fail: self.label(fail) }
             }
+            (IsTaggedTuple, [fail, src, arity, tag]) if number(arity) > 0 => Op::IsTaggedTuple {
+                src: self.operand(src),
+                arity: number(arity),
+                tag: self.operand(tag),
+                fail: self.label(fail),
+            },
             (IsFunction2, [fail, src, arity @ Raw::Integer(0..=255)]) => {
                 Op::IsFunction { src: self.operand(src), arity: number(arity), fail: self.label(fail) }
             }
             (IsFunction2, [fail, arguments @ ..]) => {
                 let (arguments, fail) = (self.operands(arguments), self.label(fail));
-                self.helper(Bif::find(atom!("erlang"), atom!("is_function"), 2)?, &arguments, self.scratch, fail);
-                Op::Compare { comparison: Comparison::Same, left: self.scratch, right: self.constant(Term::bool(true)), fail }
+                self.helper(
+                    Bif::find(atom!("erlang"), atom!("is_function"), 2)?,
+                    &arguments,
+                    self.scratch,
+                    fail,
+                );
+                Op::Compare {
+                    comparison: Comparison::Same,
+                    left: self.scratch,
+                    right: self.constant(Term::bool(true)),
+                    fail,
+                }
             }
             (SelectVal, [src, fail, cases]) => {
                 let src = self.operand(src);
@@ -67,16 +82,29 @@ impl Translator<'_> {
                         immediates.push((value.word(), to));
                     } else {
                         let right = self.constant(value);
-                        self.emit(Op::Compare { comparison: Comparison::NotSame, left: src, right, fail: to });
+                        self.emit(Op::Compare {
+                            comparison: Comparison::NotSame,
+                            left: src,
+                            right,
+                            fail: to,
+                        });
                     }
                 }
                 Op::SelectValue { src, cases: self.cases(immediates), fail: self.label(fail) }
             }
             (SelectTupleArity, [src, fail, cases]) => {
-                let cases = elements(cases).chunks_exact(2).map(|case| (number(&case[0]).into(), self.label(&case[1])));
-                Op::SelectArity { cases: self.cases(cases.collect()), src: self.operand(src), fail: self.label(fail) }
+                let cases = elements(cases)
+                    .chunks_exact(2)
+                    .map(|case| (number(&case[0]).into(), self.label(&case[1])));
+                Op::SelectArity {
+                    cases: self.cases(cases.collect()),
+                    src: self.operand(src),
+                    fail: self.label(fail),
+                }
             }
-            (opcode, [fail, src]) => Op::Is { test: type_test(opcode)?, src: self.operand(src), fail: self.label(fail) },
+            (opcode, [fail, src]) => {
+                Op::Is { test: type_test(opcode)?, src: self.operand(src), fail: self.label(fail) }
+            }
             (opcode, [fail, left, right]) => Op::Compare {
                 comparison: comparison(opcode)?,
                 left: self.operand(left),

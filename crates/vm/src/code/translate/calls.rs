@@ -16,10 +16,14 @@ impl Translator<'_> {
             (Return, []) => self.emit(Op::Return),
             (Call, [arity, label]) => self.invoke(self.local(label)?, number(arity), None),
             (CallOnly, [arity, label]) => self.invoke(self.local(label)?, number(arity), Some(0)),
-            (CallLast, [arity, label, frame]) => self.invoke(self.local(label)?, number(arity), Some(number(frame))),
+            (CallLast, [arity, label, frame]) => {
+                self.invoke(self.local(label)?, number(arity), Some(number(frame)))
+            }
             (CallExt, [arity, import]) => self.invoke(self.import(import), number(arity), None),
             (CallExtOnly, [arity, import]) => self.invoke(self.import(import), number(arity), Some(0)),
-            (CallExtLast, [arity, import, frame]) => self.invoke(self.import(import), number(arity), Some(number(frame))),
+            (CallExtLast, [arity, import, frame]) => {
+                self.invoke(self.import(import), number(arity), Some(number(frame)))
+            }
             (Send, []) => self.invoke(Callee::Bif(Bif::find(atom!("erlang"), atom!("send"), 2)?), 2, None),
             (CallFun, [arity]) => self.invoke(Callee::Fun, number(arity), self.frame_before_return),
             (CallFun2, [_, arity, fun]) => {
@@ -35,7 +39,8 @@ impl Translator<'_> {
             }
             (MakeFun3, [lambda, dst, captured]) => {
                 let (callable, dst) = (self.module.lambdas[number(lambda) as usize].0, self.operand(dst));
-                let captured = Some(self.operands(elements(captured))).filter(|all| all.len() == callable.captured())?;
+                let captured =
+                    Some(self.operands(elements(captured))).filter(|all| all.len() == callable.captured())?;
                 if captured.is_empty() {
                     self.set(dst, self.heap.fun(callable, [Term::NIL; 0]));
                 } else {
@@ -59,7 +64,8 @@ impl Translator<'_> {
 
     fn import(&self, index: &Raw) -> Callee {
         let import = self.module.file.imports[number(index) as usize];
-        let [module, function] = [import.module, import.function].map(|index| self.module.atoms[index as usize]);
+        let [module, function] =
+            [import.module, import.function].map(|index| self.module.atoms[index as usize]);
         Bif::find(module, function, import.arity as usize)
             .map_or_else(|| Callee::Export(Callable::export(module, function, import.arity)), Callee::Bif)
     }
@@ -74,9 +80,13 @@ impl Translator<'_> {
         let registers = || (0..arity as usize).map(Operand::x).collect::<Vec<_>>();
         match (callee, frame) {
             (Callee::Bif(bif), _) if never_returns(bif) => return self.fail(bif, &registers()),
-            (Callee::Bif(bif), _) if bif.effects != Effects::Any => self.helper(bif, &registers(), Operand::x(0), RAISE),
+            (Callee::Bif(bif), _) if bif.effects != Effects::Any => {
+                self.helper(bif, &registers(), Operand::x(0), RAISE)
+            }
             // A BIF's caller stays in the stack trace, unless the BIF goes on to run Erlang code.
-            (Callee::Bif(bif), _) if !matches!(bif.name, "apply" | "hibernate") => self.emit(Op::Call { callee, arity }),
+            (Callee::Bif(bif), _) if !matches!(bif.name, "apply" | "hibernate") => {
+                self.emit(Op::Call { callee, arity })
+            }
             (_, None) => self.emit(Op::Call { callee, arity }),
             (_, Some(frame)) => {
                 self.deallocate(frame);
@@ -91,7 +101,8 @@ impl Translator<'_> {
 }
 
 fn never_returns(bif: &Bif) -> bool {
-    bif.module == "erlang" && matches!((bif.name, bif.arity), ("error" | "throw" | "nif_error", _) | ("exit", 1))
+    bif.module == "erlang"
+        && matches!((bif.name, bif.arity), ("error" | "throw" | "nif_error", _) | ("exit", 1))
 }
 
 /// BEAM has no tail call of a fun, only a call that this finds a return after.

@@ -1,9 +1,9 @@
 //! From BEAM instructions to bytecode, one function at a time.
 
 mod bits;
+mod branches;
 mod calls;
 mod data;
-mod branches;
 
 use purlin_beamfile::{Instruction as Beam, Opcode, Operand as Raw};
 use purlin_term::{Atom, Heap, LiteralArea, Term, atom};
@@ -53,9 +53,13 @@ pub(super) fn function(function: &Function) -> Code {
         return translator.finish();
     }
     // What precedes the entry raises `function_clause`. It goes last, so that the entry is position 0.
-    let head_length = beam.iter().position(|instruction| instruction.opcode == Opcode::FuncInfo).map_or(0, |index| index + 1);
+    let head_length = beam
+        .iter()
+        .position(|instruction| instruction.opcode == Opcode::FuncInfo)
+        .map_or(0, |index| index + 1);
     let (head, body) = beam.split_at(head_length);
-    let lines = head.iter().filter(|instruction| instruction.opcode == Opcode::Line).map(std::slice::from_ref);
+    let lines =
+        head.iter().filter(|instruction| instruction.opcode == Opcode::Line).map(std::slice::from_ref);
     let rests = [body, head].into_iter().flat_map(|part| (0..part.len()).map(move |index| &part[index..]));
     for rest in lines.chain(rests) {
         translator.frame_before_return = calls::frame_before_return(&rest[1..]);
@@ -226,7 +230,10 @@ impl<'a> Translator<'a> {
             }
             (IntCodeEnd | OnLoad | NifStart, _) => (),
             (FuncInfo, [_, _, arity]) => {
-                self.fail(&errors::FUNCTION_CLAUSE, &(0..number(arity) as usize).map(Operand::x).collect::<Vec<_>>());
+                self.fail(
+                    &errors::FUNCTION_CLAUSE,
+                    &(0..number(arity) as usize).map(Operand::x).collect::<Vec<_>>(),
+                );
             }
             (Jump, [to]) => self.emit(Op::Jump { to: self.label(to) }),
             (Allocate, [slots, _]) => self.emit(Op::Allocate { slots: number(slots) }),
@@ -236,7 +243,9 @@ impl<'a> Translator<'a> {
             }
             (TestHeap, [need, live]) => self.test_heap(need, live),
             (Deallocate, [slots]) | (Trim, [slots, _]) => self.deallocate(number(slots)),
-            (InitYregs, [slots]) => self.operands(elements(slots)).into_iter().for_each(|slot| self.set(slot, Term::NIL)),
+            (InitYregs, [slots]) => {
+                self.operands(elements(slots)).into_iter().for_each(|slot| self.set(slot, Term::NIL))
+            }
 
             (Try, [slot, handler]) => {
                 let slot = self.operand(slot);
@@ -264,9 +273,13 @@ impl<'a> Translator<'a> {
                 self.fail(&errors::RAISE_AGAIN, &arguments);
             }
             (RawRaise, []) => self.emit(Op::Call { callee: Callee::Bif(&errors::RAISE_RAW), arity: 3 }),
-            (BuildStacktrace, []) => self.helper(&errors::BUILD_STACKTRACE, &[Operand::x(0)], Operand::x(0), RAISE),
+            (BuildStacktrace, []) => {
+                self.helper(&errors::BUILD_STACKTRACE, &[Operand::x(0)], Operand::x(0), RAISE)
+            }
 
-            (LoopRec, [empty, dst]) => self.helper_on(&receive::PEEK_MESSAGE, &[], Some(dst), self.label(empty)),
+            (LoopRec, [empty, dst]) => {
+                self.helper_on(&receive::PEEK_MESSAGE, &[], Some(dst), self.label(empty))
+            }
             (LoopRecEnd, [again]) => {
                 self.helper_on(&receive::SKIP_MESSAGE, &[], None, RAISE);
                 self.emit(Op::Jump { to: self.label(again) });
@@ -280,7 +293,12 @@ impl<'a> Translator<'a> {
             (WaitTimeout, [again, timeout]) => {
                 let (timeout, right) = (self.operand(timeout), self.constant(Term::bool(true)));
                 self.wait(timeout);
-                self.emit(Op::Compare { comparison: Comparison::Same, left: Operand::x(0), right, fail: self.label(again) });
+                self.emit(Op::Compare {
+                    comparison: Comparison::Same,
+                    left: Operand::x(0),
+                    right,
+                    fail: self.label(again),
+                });
             }
             (Timeout, []) => self.helper_on(&receive::END_TIMED_OUT_RECEIVE, &[], None, RAISE),
             (RecvMarkerReserve, [dst]) => self.helper_on(&receive::RESERVE_MARKER, &[], Some(dst), RAISE),
@@ -288,7 +306,13 @@ impl<'a> Translator<'a> {
             (RecvMarkerUse, arguments) => self.helper_on(&receive::USE_MARKER, arguments, None, RAISE),
             (RecvMarkerClear, arguments) => self.helper_on(&receive::CLEAR_MARKER, arguments, None, RAISE),
 
-            _ => return self.data(beam).or_else(|| self.call(beam)).or_else(|| self.test(beam)).or_else(|| self.bit_syntax(beam)),
+            _ => {
+                return self
+                    .data(beam)
+                    .or_else(|| self.call(beam))
+                    .or_else(|| self.test(beam))
+                    .or_else(|| self.bit_syntax(beam));
+            }
         }
         Some(())
     }
@@ -300,7 +324,9 @@ impl<'a> Translator<'a> {
 
     fn test_heap(&mut self, need: &Raw, live: &Raw) {
         let words = match *need {
-            Raw::Alloc { words, floats, funs } => words.saturating_add(floats.saturating_add(funs).saturating_mul(2)),
+            Raw::Alloc { words, floats, funs } => {
+                words.saturating_add(floats.saturating_add(funs).saturating_mul(2))
+            }
             _ => number(need),
         };
         // The heap overflows rather than fails, so a huge need only has to start a collection.
@@ -321,14 +347,23 @@ impl<'a> Translator<'a> {
         }
         let Translator { mut code, mut constants, labels, heap, .. } = self;
         let jumps = code.instructions.iter_mut().filter_map(|instruction| instruction.op.target_mut());
-        jumps.chain(code.cases.iter_mut().map(|case| &mut case.1)).for_each(|target| *target = labels[*target as usize]);
+        jumps
+            .chain(code.cases.iter_mut().map(|case| &mut case.1))
+            .for_each(|target| *target = labels[*target as usize]);
 
-        let is_new = |constant: &Term<'_>| !constant.is_immediate() && !purlin_term::memory::literal::is_literal(*constant);
+        let is_new = |constant: &Term<'_>| {
+            !constant.is_immediate() && !purlin_term::memory::literal::is_literal(*constant)
+        };
         let new: Vec<_> = constants.iter().copied().filter(is_new).collect();
         if !new.is_empty() {
-            let area = code.own_literals.insert(LiteralArea::new(heap.tuple(&new)).expect("room for literals"));
+            let area =
+                code.own_literals.insert(LiteralArea::new(heap.tuple(&new)).expect("room for literals"));
             let frozen = area.get().as_tuple().unwrap_or_default();
-            constants.iter_mut().filter(|constant| is_new(constant)).zip(frozen).for_each(|(slot, literal)| *slot = *literal);
+            constants
+                .iter_mut()
+                .filter(|constant| is_new(constant))
+                .zip(frozen)
+                .for_each(|(slot, literal)| *slot = *literal);
         }
         // SAFETY: every constant is now an immediate, or a literal that the module or this code holds.
         code.constants = constants.into_iter().map(|constant| unsafe { constant.extend() }).collect();
