@@ -3,6 +3,7 @@
 extern crate self as purlin_vm;
 
 pub mod bif;
+mod boot;
 pub mod code;
 pub mod execution;
 pub mod instructions;
@@ -13,4 +14,5 @@ pub mod time;
 pub mod timer;
 
 pub use bif::{Bif, BifResult, Class, Raise, bif};
+pub use boot::{BootError, BootSettings, PRELOADED, boot};
 pub use execution::Context;
