@@ -1,10 +1,7 @@
 //! Starting processes.
 
-use std::cell::Cell;
-
-use purlin_term::callable::CallableName;
 use purlin_term::identifier::next_reference_id;
-use purlin_term::{Atom, Callable, List, Pid, Term, atom};
+use purlin_term::{Atom, List, Pid, Term, atom};
 use purlin_vm::process::relations::Watched;
 use purlin_vm::process::{Flags, Priority, Process, initial_flags, report};
 use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
@@ -47,17 +44,6 @@ impl<'a> Options<'a> {
     }
 }
 
-/// Most spawns call what the last one did, which saves a look in the shared table.
-fn export(module: Atom, function: Atom, arity: u32) -> &'static Callable {
-    thread_local!(static LAST: Cell<Option<&'static Callable>> = const { Cell::new(None) });
-    let wanted = (module, CallableName::Export(function), arity);
-    LAST.get().filter(|last| (last.module, last.name, last.arity) == wanted).unwrap_or_else(|| {
-        let callable = Callable::export(module, function, arity);
-        LAST.set(Some(callable));
-        callable
-    })
-}
-
 /// A child that is not yet runnable, and is linked if the options say so.
 fn create(
     cx: &Context,
@@ -65,7 +51,8 @@ fn create(
     options: &Options<'_>,
 ) -> BifResult<'static, Box<Process>> {
     let (parent, arguments) = (cx.process(), call_arguments(call.2)?);
-    let Some(child) = Process::new(export(call.0, call.1, arguments.len() as u32), &arguments, Some(parent))
+    let Some(child) =
+        Process::new(cx.export(call.0, call.1, arguments.len() as u32), &arguments, Some(parent))
     else {
         report::error(parent, cx, "~s~n", &[cx.string("Too many processes\n")]);
         return Err(Raise::SYSTEM_LIMIT);

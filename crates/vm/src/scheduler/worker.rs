@@ -48,8 +48,7 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
             return Some(reason);
         }
         // A request ends the time slice, and a stream of them must not starve the process.
-        let process = cx.leave();
-        cx.enter(process);
+        cx.renew_time_slice();
     }
     if !cx.process().can_run() {
         return None;
