@@ -1,0 +1,241 @@
+//! Ports: their table, their links and monitors, and the drivers behind them.
+
+mod bifs;
+mod framing;
+mod open;
+mod resolver;
+mod spawn;
+mod stream;
+mod udp;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, RwLock};
+use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom, iodata};
+use purlin_vm::process::ports::{self, Ports};
+use purlin_vm::process::{self, Address, ExitKind, Signal, registry};
+
+use crate::reply::posix;
+
+static TABLE: RwLock<BTreeMap<Port, Arc<OpenPort>>> = RwLock::new(BTreeMap::new());
+static LIMIT: AtomicUsize = AtomicUsize::new(65536);
+static BYTES_IN: AtomicU64 = AtomicU64::new(0);
+static BYTES_OUT: AtomicU64 = AtomicU64::new(0);
+
+pub fn count() -> usize {
+    TABLE.read().len()
+}
+
+pub fn limit() -> usize {
+    LIMIT.load(Relaxed)
+}
+
+pub fn set_limit(limit: usize) {
+    LIMIT.store(limit, Relaxed);
+}
+
+/// The bytes that all ports have received and sent.
+pub fn traffic() -> (u64, u64) {
+    (BYTES_IN.load(Relaxed), BYTES_OUT.load(Relaxed))
+}
+
+/// What is behind a port. No method may block.
+trait Driver: Send + Sync {
+    /// An error closes the port.
+    fn command(&self, data: &[u8]) -> io::Result<()>;
+
+    fn control(&self, _operation: u32, _data: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn close(&self) {}
+
+    fn queue_size(&self) -> usize {
+        0
+    }
+
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    /// Calls `resume` once the driver is not busy, or is closed.
+    fn when_ready(&self, resume: Box<dyn FnOnce() + Send>) {
+        resume();
+    }
+
+    fn os_pid(&self) -> Option<u32> {
+        None
+    }
+}
+
+struct OpenPort {
+    id: Port,
+    name: Vec<u8>,
+    sends_binaries: bool,
+    driver: Box<dyn Driver>,
+    /// None once the port is closed. Signals are sent under this lock, which keeps them in order.
+    state: Mutex<Option<State>>,
+}
+
+struct State {
+    owner: Pid,
+    links: BTreeSet<Address>,
+    watchers: BTreeMap<u64, Address>,
+    data: OwnedTerm,
+    bytes_in: u64,
+    bytes_out: u64,
+}
+
+fn find(id: Port) -> Option<Arc<OpenPort>> {
+    TABLE.read().get(&id).cloned()
+}
+
+impl OpenPort {
+    /// Adds a port to the table. The owner has yet to record its side of their link.
+    fn new(
+        owner: Pid,
+        name: Vec<u8>,
+        sends_binaries: bool,
+        driver: impl FnOnce(Weak<OpenPort>) -> Box<dyn Driver>,
+    ) -> Arc<OpenPort> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        ports::install(&Table);
+        let id = Port(NEXT_ID.fetch_add(1, Relaxed));
+        let (links, data) = ([owner.into()].into(), OwnedTerm::new(atom::UNDEFINED.term()));
+        let state = Mutex::new(Some(State {
+            owner,
+            links,
+            watchers: BTreeMap::new(),
+            data,
+            bytes_in: 0,
+            bytes_out: 0,
+        }));
+        let port = Arc::new_cyclic(|this| OpenPort {
+            id,
+            name,
+            sends_binaries,
+            driver: driver(this.clone()),
+            state,
+        });
+        TABLE.write().insert(id, port.clone());
+        port
+    }
+
+    fn with_state<T>(&self, access: impl FnOnce(&mut State) -> T) -> Option<T> {
+        self.state.lock().as_mut().map(access)
+    }
+
+    /// Sends `{Port, Event}` to the owner.
+    fn notify(&self, event: impl for<'h> FnOnce(&'h Heap) -> Term<'h>) {
+        let message = OwnedTerm::build(|heap| heap.make((self.id, event(heap))));
+        self.with_state(|state| process::send(state.owner, message));
+    }
+
+    /// Sends `{Port, {data, Data}}`, or `{Port, {data, {Tag, Data}}}`.
+    fn send_data(&self, tag: Option<Atom>, bytes: &[u8]) {
+        BYTES_IN.fetch_add(bytes.len() as u64, Relaxed);
+        self.with_state(|state| state.bytes_in += bytes.len() as u64);
+        self.notify(|heap| {
+            let data =
+                if self.sends_binaries { heap.binary(bytes) } else { heap.list(bytes.iter().copied()) };
+            heap.make((atom!("data"), tag.map_or(data, |tag| heap.make((tag, data)))))
+        });
+    }
+
+    fn command(&self, data: &[u8]) {
+        BYTES_OUT.fetch_add(data.len() as u64, Relaxed);
+        self.with_state(|state| state.bytes_out += data.len() as u64);
+        if let Err(error) = self.driver.command(data) {
+            self.close(posix(&error).term());
+        }
+    }
+
+    /// Says whether the port was open.
+    fn close(&self, reason: Term<'_>) -> bool {
+        let Some(state) = self.state.lock().take() else { return false };
+        TABLE.write().remove(&self.id);
+        registry::unregister_address(self.id.into());
+        self.driver.close();
+        for linked in state.links {
+            let exit =
+                Signal::Exit { from: self.id.into(), kind: ExitKind::Link, reason: OwnedTerm::new(reason) };
+            linked.signal(state.owner, exit);
+        }
+        for (id, watcher) in state.watchers {
+            watcher.signal(state.owner, Signal::Down { id, reason: OwnedTerm::new(reason) });
+        }
+        true
+    }
+
+    /// Serves `Port ! {Owner, Request}`. Anything else earns the owner a `badsig`.
+    fn handle_message(&self, message: Term<'_>) {
+        let Some(owner) = self.with_state(|state| state.owner) else { return };
+        let acknowledge =
+            |event: Atom| process::send(owner, OwnedTerm::build(|heap| heap.make((self.id, event))));
+        let serve = || {
+            let (_, request) = message.decode::<(Pid, Term<'_>)>().filter(|message| message.0 == owner)?;
+            if request == atom!("close") {
+                acknowledge(atom!("closed"));
+                self.close(atom!("normal").term());
+                return Some(());
+            }
+            let (name, argument) = request.decode::<(Atom, Term<'_>)>()?;
+            match name.text() {
+                "command" => self.command(&iodata::to_bytes(argument)?),
+                "connect" => {
+                    let new_owner = argument.as_pid()?;
+                    self.with_state(|state| state.owner = new_owner);
+                    acknowledge(atom!("connected"));
+                }
+                _ => return None,
+            }
+            Some(())
+        };
+        if serve().is_none() {
+            let reason = OwnedTerm::new(atom!("badsig").term());
+            process::send_signal(
+                owner,
+                Signal::Exit { from: self.id.into(), kind: ExitKind::Explicit, reason },
+            );
+        }
+    }
+
+    fn handle_exit(&self, from: Address, kind: ExitKind, reason: Term<'_>) {
+        let ends = self.with_state(|state| {
+            let counts = kind == ExitKind::Explicit || state.links.remove(&from);
+            counts && (reason != atom!("normal") || from == state.owner.into())
+        });
+        if ends == Some(true) {
+            let is_kill = kind == ExitKind::Explicit && reason == atom!("kill");
+            self.close(if is_kill { atom!("killed").term() } else { reason });
+        }
+    }
+}
+
+struct Table;
+
+impl Ports for Table {
+    fn exists(&self, port: Port) -> bool {
+        TABLE.read().contains_key(&port)
+    }
+
+    fn deliver(&self, port: Port, _from: Pid, signal: Signal) -> bool {
+        let Some(port) = find(port) else { return false };
+        match signal {
+            Signal::Message(message) => port.handle_message(message.get()),
+            Signal::Exit { from, kind, reason } => port.handle_exit(from, kind, reason.get()),
+            Signal::Link { from } => return port.with_state(|state| state.links.insert(from)).is_some(),
+            Signal::Unlink { from, .. } => _ = port.with_state(|state| state.links.remove(&from)),
+            Signal::Monitor { watcher, id } => {
+                return port.with_state(|state| state.watchers.insert(id, watcher)).is_some();
+            }
+            Signal::Demonitor { id } => _ = port.with_state(|state| state.watchers.remove(&id)),
+            _ => {}
+        }
+        true
+    }
+}

@@ -1,0 +1,99 @@
+//! OS signals. Schedulers block them, and one thread passes them on to `erl_signal_server`.
+
+use std::ffi::c_int;
+use std::io::{self, Read};
+use std::os::fd::IntoRawFd;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use purlin_term::{Atom, OwnedTerm, atom};
+use purlin_vm::process::{registry, send};
+use purlin_vm::{BifResult, Raise, bif, scheduler};
+
+const SIGNALS: [(&str, c_int); 13] = [
+    ("sigabrt", libc::SIGABRT),
+    ("sigalrm", libc::SIGALRM),
+    ("sigchld", libc::SIGCHLD),
+    ("sigcont", libc::SIGCONT),
+    ("sighup", libc::SIGHUP),
+    ("sigquit", libc::SIGQUIT),
+    ("sigstop", libc::SIGSTOP),
+    ("sigterm", libc::SIGTERM),
+    ("sigtstp", libc::SIGTSTP),
+    ("sigttin", libc::SIGTTIN),
+    ("sigusr1", libc::SIGUSR1),
+    ("sigusr2", libc::SIGUSR2),
+    ("sigwinch", libc::SIGWINCH),
+];
+
+/// The pipe into which the handler writes each signal's number.
+static PIPE: AtomicI32 = AtomicI32::new(-1);
+
+/// Starts to pass on the signals that stock handles by default.
+pub fn start(ignore_interrupt: bool) -> io::Result<()> {
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&writer, true)?;
+    PIPE.store(writer.into_raw_fd(), Ordering::SeqCst);
+    for signal in [libc::SIGTERM, libc::SIGQUIT, libc::SIGUSR1] {
+        set_action(signal, handler());
+    }
+    if ignore_interrupt {
+        set_action(libc::SIGINT, libc::SIG_IGN);
+    }
+    scheduler::spawn_thread("signals", move || {
+        unblock_all();
+        io::BufReader::new(reader).bytes().map_while(Result::ok).for_each(notify);
+    });
+    Ok(())
+}
+
+/// Lets the calling thread take every signal. It is safe to call between `fork` and `exec`.
+pub(crate) fn unblock_all() {
+    let mut none = std::mem::MaybeUninit::uninit();
+    // SAFETY: the set is emptied before it is used.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+    }
+}
+
+fn handler() -> libc::sighandler_t {
+    extern "C" fn record(signal: c_int) {
+        // SAFETY: `write` may be called from a handler, and reads one byte that lives through the call.
+        unsafe { libc::write(PIPE.load(Ordering::SeqCst), [signal as u8].as_ptr().cast(), 1) };
+    }
+    record as extern "C" fn(c_int) as libc::sighandler_t
+}
+
+fn set_action(signal: c_int, action: libc::sighandler_t) {
+    // SAFETY: the action is one of the C library's constants, or `handler()`.
+    unsafe { libc::signal(signal, action) };
+}
+
+fn notify(number: u8) {
+    let Some(&(name, signal)) = SIGNALS.iter().find(|(_, signal)| *signal == c_int::from(number)) else {
+        return;
+    };
+    match registry::whereis(atom!("erl_signal_server")).and_then(|server| server.as_pid()) {
+        Some(server) => {
+            _ = send(server, OwnedTerm::build(|heap| heap.make((atom!("notify"), Atom::named(name)))))
+        }
+        // A node that has not booted yet must still be stoppable.
+        None if signal == libc::SIGTERM || signal == libc::SIGQUIT => scheduler::halt(0, false),
+        None => {}
+    }
+}
+
+#[bif("os:set_signal/2", writes)]
+fn set_signal(name: Atom, option: Atom) -> BifResult<'static, Atom> {
+    let &(_, signal) = SIGNALS.iter().find(|known| known.0 == name.text()).ok_or(Raise::BADARG)?;
+    let action = match option.text() {
+        "handle" => handler(),
+        // Its default is to be ignored, and asking for that explicitly would lose children's exit statuses.
+        "ignore" if signal == libc::SIGCHLD => libc::SIG_DFL,
+        "ignore" => libc::SIG_IGN,
+        "default" => libc::SIG_DFL,
+        _ => return Err(Raise::BADARG.because(atom!("badopt").term())),
+    };
+    set_action(signal, action);
+    Ok(atom::OK)
+}

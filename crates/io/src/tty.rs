@@ -1,0 +1,160 @@
+//! `prim_tty`: standard input and output. No terminal description is loaded, so OTP leaves a terminal in
+//! cooked mode and edits no lines itself.
+
+use std::os::fd::BorrowedFd;
+use std::sync::{LazyLock, mpsc};
+
+use purlin_term::iodata::IoData;
+use purlin_term::{Atom, FromTerm, Map, OwnedTerm, Pid, Resource, Term, atom};
+use purlin_vm::{BifResult, Context, Raise, bif, process, scheduler};
+use rustix::event::PollFlags;
+use rustix::io::Errno;
+use rustix::{stdio, termios};
+use unicode_width::UnicodeWidthChar;
+
+use crate::descriptor::{ATOMIC_WRITE, is_ready, wait_until_ready, write_all};
+use crate::environment::VARIABLES;
+use crate::reply::{blocking, ok, reply};
+
+const LARGEST_READ: usize = 1 << 16;
+
+/// A standard stream, given by its name or by what `tty_create` made of that.
+#[derive(Clone, Copy)]
+struct Stream(BorrowedFd<'static>);
+
+impl FromTerm<'_> for Stream {
+    fn from_term(term: Term<'_>) -> Option<Stream> {
+        match term.as_atom().map(Atom::text) {
+            Some("stdin") => Some(Stream(stdio::stdin())),
+            Some("stdout") => Some(Stream(stdio::stdout())),
+            Some("stderr") => Some(Stream(stdio::stderr())),
+            _ => term.as_resource()?.get().copied(),
+        }
+    }
+}
+
+/// Takes messages to send when there is input.
+static INPUT_WATCHER: LazyLock<mpsc::Sender<(Pid, OwnedTerm)>> = LazyLock::new(|| {
+    let (sender, requests) = mpsc::channel();
+    scheduler::spawn_thread("stdin", || {
+        for (reader, message) in requests {
+            wait_until_ready(stdio::stdin(), PollFlags::IN);
+            process::send(reader, message);
+        }
+    });
+    sender
+});
+
+fn unsupported() -> (Atom, Atom) {
+    (atom::ERROR, atom!("enotsup"))
+}
+
+#[bif("prim_tty:isatty/1", reads)]
+fn isatty(stream: Stream) -> bool {
+    termios::isatty(stream.0)
+}
+
+#[bif("prim_tty:tty_create/1", writes)]
+fn create(cx: &Context, output: Stream) -> (Atom, Term<'_>) {
+    (atom::OK, cx.resource(Resource::new(output, 0)))
+}
+
+#[bif("prim_tty:tty_init/2", writes)]
+fn init<'a>(cx: &'a Context, _tty: Stream, options: Map<'a>) -> Term<'a> {
+    let is_raw = options.get(atom!("input").term()).is_some_and(|mode| mode == atom!("raw"));
+    if is_raw { cx.make(unsupported()) } else { atom::OK.term() }
+}
+
+/// Says whether the locale is a UTF-8 one.
+#[bif("prim_tty:setlocale/1", reads)]
+fn setlocale(_tty: Stream) -> bool {
+    let variables = VARIABLES.read();
+    let settings = ["LC_ALL", "LC_CTYPE", "LANG"].map(|name| variables.get(std::ffi::OsStr::new(name)));
+    let locale = settings.into_iter().flatten().find(|locale| !locale.is_empty());
+    locale.is_some_and(|locale| locale.to_string_lossy().to_lowercase().replace('-', "").contains("utf8"))
+}
+
+#[bif("prim_tty:tty_encoding/1", reads)]
+fn encoding(_tty: Stream) -> Atom {
+    atom!("utf8")
+}
+
+#[bif("prim_tty:tty_window_size/1", reads)]
+fn window_size(cx: &Context, tty: Stream) -> Term<'_> {
+    match termios::tcgetwinsize(tty.0) {
+        Ok(size) if size.ws_col > 0 => cx.make((atom::OK, (size.ws_col, size.ws_row))),
+        _ => cx.make(unsupported()),
+    }
+}
+
+#[bif("prim_tty:tty_select/2", writes)]
+fn select<'a>(cx: &'a Context, tty: Term<'a>, tag: Term<'a>) -> Atom {
+    let (reader, message) = (cx.process().pid, cx.make((atom!("select"), tty, tag, atom!("ready_input"))));
+    _ = INPUT_WATCHER.send((reader, OwnedTerm::new(message)));
+    atom::OK
+}
+
+#[bif("prim_tty:read_nif/3", writes)]
+fn read<'a>(cx: &'a Context, tty: Term<'a>, tag: Term<'a>, count: usize) -> (Atom, Term<'a>) {
+    let mut bytes = vec![0; count.clamp(1, LARGEST_READ)];
+    let has_input = is_ready(stdio::stdin(), PollFlags::IN);
+    let count = match if has_input { rustix::io::read(stdio::stdin(), &mut bytes) } else { Err(Errno::AGAIN) }
+    {
+        Err(Errno::AGAIN | Errno::INTR) => 0,
+        Ok(0) | Err(_) => return (atom::ERROR, atom!("closed").term()),
+        Ok(count) => count,
+    };
+    select(cx, tty, tag);
+    (atom::OK, cx.binary(&bytes[..count]))
+}
+
+#[bif("prim_tty:write_nif/2")]
+fn write<'a>(cx: &'a Context, tty: Stream, data: IoData<'a>) -> BifResult<'a> {
+    if data.len() <= ATOMIC_WRITE && is_ready(tty.0, PollFlags::OUT) {
+        return Ok(reply(cx, ok(write_all(tty.0, &data))));
+    }
+    let data = data.0.into_owned();
+    blocking(cx, move || ok(write_all(tty.0, &data)))
+}
+
+#[bif("prim_tty:isprint/1", pure)]
+fn isprint(code: u32) -> bool {
+    char::from_u32(code).is_some_and(|character| !character.is_control())
+}
+
+fn width_reply(cx: &Context, width: Option<usize>) -> Term<'_> {
+    width.map_or_else(|| cx.make((atom::ERROR, atom!("not_printable"))), Term::size)
+}
+
+#[bif("prim_tty:wcwidth/1", pure)]
+fn wcwidth(cx: &Context, code: u32) -> Term<'_> {
+    width_reply(cx, char::from_u32(code).and_then(char::width))
+}
+
+#[bif("prim_tty:sizeof_wchar/0", pure)]
+fn sizeof_wchar() -> usize {
+    size_of::<char>()
+}
+
+#[bif("prim_tty:wcswidth/1", pure)]
+fn wcswidth<'a>(cx: &'a Context, wide: IoData<'a>) -> BifResult<'a> {
+    let (codes, []) = wide.as_chunks() else { return Err(Raise::BADARG) };
+    let codes = codes.iter().map(|&code| u32::from_ne_bytes(code)).take_while(|&code| code != 0);
+    Ok(width_reply(cx, codes.map(|code| char::from_u32(code)?.width()).sum()))
+}
+
+#[bif("prim_tty:setupterm_nif/0", reads)]
+fn setupterm() -> (Atom, Atom) {
+    unsupported()
+}
+
+/// With no description, every capability is absent.
+#[bif("prim_tty:tigetflag_nif/1", "prim_tty:tigetstr_nif/1", reads)]
+fn capability(_name: IoData<'_>) -> bool {
+    false
+}
+
+#[bif("prim_tty:tigetnum_nif/1", reads)]
+fn numeric_capability(_name: IoData<'_>) -> i32 {
+    -1
+}
