@@ -1,0 +1,10 @@
+//! Terms that processes share: ETS tables and persistent terms.
+
+mod bifs;
+mod persistent;
+mod registry;
+mod spec;
+mod store;
+mod table;
+
+pub use registry::{memory_bytes, table_count};
