@@ -2,7 +2,7 @@
 
 mod dictionary;
 mod exit;
-mod flags;
+pub mod flags;
 mod halt;
 mod identity;
 mod info;

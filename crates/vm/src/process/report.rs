@@ -1,14 +1,23 @@
 //! The runtime's own reports to `logger`.
 
+use std::sync::LazyLock;
+
+use parking_lot::RwLock;
 use purlin_term::identifier::this_node;
 use purlin_term::{Heap, OwnedTerm, Term, atom};
 
 use super::{MaxHeapSize, Process, registry, send};
 use crate::time;
 
+/// Who gets the reports: a pid, `logger`, or `undefined` for nobody.
+pub static SYSTEM_LOGGER: LazyLock<RwLock<Term<'static>>> =
+    LazyLock::new(|| RwLock::new(atom!("logger").term()));
+
 /// Logs an error on behalf of a process, as `io:format/2` would lay it out.
 pub fn error<'a>(process: &Process, heap: &'a Heap, format: &str, arguments: &[Term<'a>]) {
-    let Some(logger) = registry::whereis(atom!("logger")).and_then(|address| address.as_pid()) else {
+    let chosen = *SYSTEM_LOGGER.read();
+    let by_name = || registry::whereis(atom!("logger")).filter(|_| chosen != atom::UNDEFINED)?.as_pid();
+    let Some(logger) = chosen.as_pid().filter(|&pid| super::table::exists(pid)).or_else(by_name) else {
         return;
     };
     let origin = heap

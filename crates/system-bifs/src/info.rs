@@ -1,0 +1,185 @@
+//! `erlang:system_info/1`.
+
+use purlin_process_bifs::flags::read_flag;
+use purlin_term::identifier::this_node;
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::process::{self, table};
+use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
+use purlin_vm::{Bif, BifResult, Context, Raise, bif, execution, time};
+
+use crate::{flags, settings};
+
+const OTP_RELEASE: u32 = 29;
+const PURLIN_VERSION: &str = env!("CARGO_PKG_VERSION");
+const BUILD_TYPE: &str = "opt";
+
+#[bif("erlang:system_info/1")]
+fn system_info<'a>(cx: &'a Context, item: Term<'a>) -> BifResult<'a> {
+    let value = match item.decode::<(Atom, Atom)>() {
+        Some((name, detail)) => match (name.text(), detail.text()) {
+            ("wordsize", "internal" | "external") => Some(Term::size(size_of::<usize>())),
+            ("cpu_topology", "defined" | "detected" | "used") => Some(atom::UNDEFINED.term()),
+            // None of stock's allocators is in use.
+            ("allocator" | "allocator_sizes", _) => Some(Term::bool(false)),
+            _ => None,
+        },
+        None => item.as_atom().map(Atom::text).and_then(|item| {
+            [scheduling, limits, product, fixed_traits].iter().find_map(|family| family(cx, item))
+        }),
+    };
+    value.ok_or(Raise::BADARG)
+}
+
+fn scheduling<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    let processors = |which| {
+        // SAFETY: it takes no pointers.
+        let count = unsafe { libc::sysconf(which) };
+        if count > 0 { cx.make(count) } else { atom!("unknown").term() }
+    };
+    Some(match item {
+        "schedulers" => Term::size(scheduler::count()),
+        "schedulers_online" => Term::size(flags::schedulers_online()),
+        "scheduler_id" => Term::size(cx.scheduler.index + 1),
+        "schedulers_state" => cx.make((scheduler::count(), flags::schedulers_online(), scheduler::online())),
+        "scheduler_bindings" => cx.tuple(&vec![atom!("unbound").term(); scheduler::count()]),
+        "dirty_cpu_schedulers" => Term::size(flags::dirty_cpu_schedulers()),
+        "dirty_cpu_schedulers_online" => Term::size(DIRTY_CPU.size()),
+        "dirty_io_schedulers" => Term::size(DIRTY_IO.size()),
+        "logical_processors" => processors(libc::_SC_NPROCESSORS_CONF),
+        "logical_processors_online" => processors(libc::_SC_NPROCESSORS_ONLN),
+        "logical_processors_available" => Term::size(scheduler::available_cores()),
+        "multi_scheduling" => flags::multi_scheduling_state().term(),
+        "multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked"))),
+        "normal_multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked_normal"))),
+        "start_time" => cx.make(time::START),
+        "end_time" => cx.make(i64::MAX),
+        "os_monotonic_time_source" => clock(cx, "CLOCK_MONOTONIC", rustix::time::ClockId::Monotonic),
+        "os_system_time_source" => clock(cx, "CLOCK_REALTIME", rustix::time::ClockId::Realtime),
+        _ => return None,
+    })
+}
+
+fn clock<'a>(cx: &'a Context, name: &str, id: rustix::time::ClockId) -> Term<'a> {
+    let (now, tick) = (rustix::time::clock_gettime(id), rustix::time::clock_getres(id));
+    let second = time::SECOND as i64;
+    cx.list([
+        (atom!("function"), atom!("clock_gettime").term()),
+        (atom!("clock_id"), Atom::named(name).term()),
+        (atom!("resolution"), cx.make(second / tick.tv_nsec.max(1))),
+        (atom!("parallel"), atom!("yes").term()),
+        (atom!("time"), cx.make(now.tv_sec * second + now.tv_nsec)),
+    ])
+}
+
+fn limits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    let defaults = process::initial_flags();
+    Some(match item {
+        "process_count" => Term::size(table::count()),
+        "process_limit" => Term::size(table::limit()),
+        "port_count" => Term::size(purlin_io::port::count()),
+        "port_limit" => Term::size(purlin_io::port::limit()),
+        "atom_count" => Term::size(atom::count()),
+        "atom_limit" => Term::size(atom::limit()),
+        "ets_count" => Term::size(purlin_ets::table_count()),
+        // As on stock, the figure is kept for old programs and limits nothing.
+        "ets_limit" => Term::int(8192),
+        "backtrace_depth" => Term::size(execution::trace::depth()),
+        "outstanding_system_requests_limit" => Term::size(flags::system_requests_limit()),
+        "system_logger" => flags::system_logger(),
+        "trace_control_word" => cx.make(flags::trace_control_word()),
+        "fullsweep_after" => cx.make((Atom::named(item), defaults.fullsweep_after)),
+        "min_heap_size" => cx.make((Atom::named(item), defaults.min_heap_size)),
+        "min_bin_vheap_size" => cx.make((Atom::named(item), defaults.min_bin_vheap_size)),
+        "max_heap_size" | "message_queue_data" | "async_dist" => read_flag(cx, &defaults, item)?,
+        "garbage_collection" => cx.list([
+            (atom!("max_heap_size"), defaults.max_heap_size.size),
+            (atom!("min_bin_vheap_size"), defaults.min_bin_vheap_size),
+            (atom!("min_heap_size"), defaults.min_heap_size),
+            (atom!("fullsweep_after"), defaults.fullsweep_after),
+        ]),
+        _ => return None,
+    })
+}
+
+fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    let erts_version = &settings::get().erts_version;
+    Some(match item {
+        "machine" => cx.string("BEAM"),
+        "otp_release" => cx.make(OTP_RELEASE.to_string()),
+        "compat_rel" => cx.make(OTP_RELEASE),
+        "version" => cx.string(erts_version),
+        "nif_version" => cx.string("2.18"),
+        "driver_version" => cx.string("3.3"),
+        "purlin_version" => cx.string(PURLIN_VERSION),
+        "system_architecture" => cx.string(env!("PURLIN_TARGET")),
+        "system_version" => {
+            let (all, online) = (scheduler::count(), flags::schedulers_online());
+            let dirty = format!("{}:{}:{}", flags::dirty_cpu_schedulers(), DIRTY_CPU.size(), DIRTY_IO.size());
+            cx.make(format!(
+                "Erlang/OTP {OTP_RELEASE} [erts-{erts_version}] [purlin-{PURLIN_VERSION}] [64-bit] \
+                 [smp:{all}:{online}] [ds:{dirty}] [jit]\n"
+            ))
+        }
+        "os_type" => {
+            let name = rustix::system::uname().sysname().to_string_lossy().to_lowercase();
+            cx.make((atom!("unix"), Atom::named(&name)))
+        }
+        "os_version" => cx.make(version_numbers(&rustix::system::uname().release().to_string_lossy())),
+        "wordsize" => Term::size(size_of::<usize>()),
+        "endian" => cx.make(if cfg!(target_endian = "little") { atom!("little") } else { atom!("big") }),
+        "creation" => cx.make(this_node().1),
+        "break_ignored" => Term::bool(settings::get().break_ignored),
+        "c_compiler_used" => cx.make((atom::UNDEFINED, atom::UNDEFINED)),
+        "snifs" => {
+            cx.list(Bif::all().iter().map(|bif| (Atom::named(bif.module), Atom::named(bif.name), bif.arity)))
+        }
+        _ => return None,
+    })
+}
+
+/// What no flag or program changes.
+fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    let name = match item {
+        "emu_flavor" => "jit",
+        "emu_type" | "build_type" => BUILD_TYPE,
+        "threads" | "smp_support" | "kernel_poll" | "time_correction" => "true",
+        "debug_compiled" | "lock_checking" | "lock_counting" | "port_parallelism" | "eager_check_io" => {
+            "false"
+        }
+        "dynamic_trace_probes" => "false",
+        "dynamic_trace" => "none",
+        "heap_type" => "private",
+        "cpu_topology" | "modified_timing_level" | "hipe_architecture" => "undefined",
+        "cpu_quota" => "unknown",
+        "update_cpu_info" => "unchanged",
+        "scheduler_bind_type" => "unbound",
+        "time_warp_mode" => "no_time_warp",
+        "time_offset" => "final",
+        "tolerant_timeofday" => "enabled",
+        "halt_flush_timeout" => "infinity",
+        "thread_pool_size" => return Some(Term::int(0)),
+        "sequential_tracer" => return Some(cx.make((Atom::named(item), false))),
+        "alloc_util_allocators" | "allocated_areas" | "dist_ctrl" | "taints" | "compile_info" => {
+            return Some(Term::NIL);
+        }
+        "allocator" => return Some(cx.make((atom::UNDEFINED, Term::NIL, Term::NIL, Term::NIL))),
+        _ => return None,
+    };
+    Some(Atom::named(name).term())
+}
+
+fn version_numbers(release: &str) -> (u32, u32, u32) {
+    let mut numbers =
+        release.split(|character: char| !character.is_ascii_digit()).map_while(|part| part.parse().ok());
+    let mut next = || numbers.next().unwrap_or(0);
+    (next(), next(), next())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_kernel_release_gives_three_numbers() {
+        assert_eq!(super::version_numbers("6.12.43-1-amd64"), (6, 12, 43));
+        assert_eq!(super::version_numbers("14.1-RELEASE-p5"), (14, 1, 0));
+    }
+}

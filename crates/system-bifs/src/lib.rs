@@ -1,0 +1,14 @@
+//! The BIFs that load and describe code, tell calendar time, and report on or tune the node.
+
+mod calendar;
+mod flags;
+mod info;
+mod loading;
+mod memory;
+mod module_info;
+mod os_time;
+mod settings;
+mod statistics;
+mod test_hooks;
+
+pub use settings::{Settings, configure};

@@ -1,0 +1,43 @@
+//! What the command line decided, for the BIFs that report it.
+
+use std::sync::OnceLock;
+
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::bif;
+
+pub struct Settings {
+    /// The version of stock's runtime that goes with the libraries in use.
+    pub erts_version: String,
+    /// `latin1` or `unicode`.
+    pub printable_range: Atom,
+    /// `warning`, `info` or `error`.
+    pub warning_map: Atom,
+    pub break_ignored: bool,
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+/// Call this before any process runs.
+pub fn configure(settings: Settings) {
+    SETTINGS.get_or_init(|| settings);
+}
+
+pub fn get() -> &'static Settings {
+    SETTINGS.get().expect("the node is configured before it starts")
+}
+
+#[bif("io:printable_range/0", reads)]
+fn printable_range() -> Atom {
+    get().printable_range
+}
+
+#[bif("error_logger:warning_map/0", reads)]
+fn warning_map() -> Atom {
+    get().warning_map
+}
+
+/// Every node that can connect to an OTP 29 one takes Unicode in the I/O protocol.
+#[bif("net_kernel:dflag_unicode_io/1", reads)]
+fn dflag_unicode_io(pid: Term<'_>) -> purlin_vm::BifResult<'static, Atom> {
+    pid.is_pid().then_some(atom::TRUE).ok_or(purlin_vm::Raise::BADARG)
+}

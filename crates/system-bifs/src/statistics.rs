@@ -1,0 +1,82 @@
+//! `erlang:statistics/1`.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
+use purlin_vm::{BifResult, Context, Raise, bif, time};
+
+/// While wall time is measured: when that began, and how long each scheduler had been idle by then.
+static WALL_TIME_ORIGIN: Mutex<Option<(u64, Vec<u64>)>> = Mutex::new(None);
+
+/// The total, and how much it has grown since this place in the code last gave it.
+macro_rules! with_growth {
+    ($total:expr) => {{
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        let total: u64 = $total;
+        (total, total.saturating_sub(LAST.swap(total, Relaxed)))
+    }};
+}
+
+#[bif("erlang:statistics/1")]
+fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
+    let item = item.text();
+    let reductions = || scheduler::statistics().map(|scheduler| scheduler.reductions).sum();
+    let queues = || {
+        let counts_running = item.contains("active_tasks");
+        let normal = scheduler::statistics()
+            .map(move |one| one.queue_length + usize::from(counts_running && one.is_active));
+        normal
+            .chain([DIRTY_CPU.queue_length()])
+            .chain(item.ends_with("_all").then(|| DIRTY_IO.queue_length()))
+    };
+    Ok(match item {
+        "wall_clock" => cx.make(with_growth!((time::monotonic() - time::START) / time::MILLISECOND)),
+        "runtime" => {
+            let used = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+            cx.make(with_growth!(used.tv_sec as u64 * 1000 + used.tv_nsec as u64 / time::MILLISECOND))
+        }
+        "reductions" => cx.make(with_growth!(reductions())),
+        "exact_reductions" => cx.make(with_growth!(reductions())),
+        "context_switches" => {
+            cx.make((scheduler::statistics().map(|one| one.context_switches).sum::<u64>(), 0))
+        }
+        "run_queue_lengths" | "run_queue_lengths_all" | "active_tasks" | "active_tasks_all" => {
+            cx.list(queues())
+        }
+        "run_queue"
+        | "total_run_queue_lengths"
+        | "total_run_queue_lengths_all"
+        | "total_active_tasks"
+        | "total_active_tasks_all" => Term::size(queues().sum()),
+        "io" => {
+            let (input, output) = purlin_io::port::traffic();
+            cx.make(((atom!("input"), input), (atom!("output"), output)))
+        }
+        "scheduler_wall_time" | "scheduler_wall_time_all" => wall_times(cx),
+        "microstate_accounting" => atom::UNDEFINED.term(),
+        _ => return Err(Raise::BADARG),
+    })
+}
+
+fn wall_times(cx: &Context) -> Term<'_> {
+    let Some((start, idle_before)) = &*WALL_TIME_ORIGIN.lock() else { return atom::UNDEFINED.term() };
+    cx.list(scheduler::statistics().zip(idle_before).zip(1..).map(|((scheduler, &before), number)| {
+        let total = time::monotonic() - start;
+        (number, total.saturating_sub(scheduler.idle_time.saturating_sub(before)), total)
+    }))
+}
+
+/// Says whether it was on.
+#[bif("erts_internal:scheduler_wall_time/1", writes)]
+fn scheduler_wall_time(enable: bool) -> bool {
+    let mut origin = WALL_TIME_ORIGIN.lock();
+    let was_on = origin.is_some();
+    if enable != was_on {
+        *origin =
+            enable.then(|| (time::monotonic(), scheduler::statistics().map(|one| one.idle_time).collect()));
+    }
+    was_on
+}
