@@ -40,6 +40,17 @@ fn get_field_names<'a>(cx: &'a Context, record: Term<'a>) -> BifResult<'a> {
     Ok(cx.list(as_record(cx, record)?.field_names().iter().copied()))
 }
 
+#[bif("records:get_definition/2", reads)]
+fn get_definition(cx: &Context, module: Atom, name: Atom) -> BifResult<'_> {
+    let found = purlin_vm::code::current(module).and_then(|module| module.record(name)).or_badarg()?;
+    let record = Record { definition: found.definition, values: &[] };
+    let fields = record.field_names().iter().zip(found.defaults).map(|(&field, default)| {
+        default.decode::<(Term<'_>,)>().map_or(field, |(default,)| cx.tuple(&[field, default]))
+    });
+    let options = cx.map_from([(atom!("is_exported").term(), Term::bool(record.is_exported()))]);
+    Ok(cx.make((options, cx.list(fields))))
+}
+
 #[bif("records:create/4", pure)]
 fn create<'a>(
     cx: &'a Context,

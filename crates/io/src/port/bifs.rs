@@ -106,7 +106,9 @@ fn port_info<'a>(cx: &'a Context, port: Term<'a>, item: Option<Term<'a>>) -> Ter
             let describe = |item: &str| {
                 let value = match item {
                     "registered_name" => {
-                        return Some(name.map_or(Term::NIL, |name| cx.make((atom!("registered_name"), name))));
+                        return Some(
+                            name.map_or(Term::NIL, |name| cx.make((atom!("registered_name"), name))),
+                        );
                     }
                     "name" => names::decode(cx, &port.name),
                     "links" => cx.list(state.links.iter().copied()),

@@ -131,11 +131,23 @@ pub fn remove_message(cx: &Context) -> bool {
 /// `wait` (with `infinity`) and `wait_timeout`: true if the time is up, false to scan again.
 #[bif]
 pub fn wait_for_message<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a, bool> {
-    let process = cx.process();
     // Signals may have been handled at a pause since the scan ended.
-    if process.mailbox.borrow().has_unseen() {
+    if cx.process().mailbox.borrow().has_unseen() {
         return Ok(false);
     }
+    is_time_up(cx, timeout)?.then_some(true).ok_or_else(|| cx.wait_then(&bif::IDENTITY, &[Term::bool(false)]))
+}
+
+/// The wait of a `receive` with no clauses, which messages do not end.
+#[bif]
+pub fn sleep<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a, bool> {
+    is_time_up(cx, timeout)?.then_some(true).ok_or_else(|| cx.wait_then(&SLEEP, &[timeout]))
+}
+
+/// Starts the clock of a `receive` if it is not running yet.
+#[inline]
+fn is_time_up<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a, bool> {
+    let process = cx.process();
     if timeout != atom!("infinity") && !process.is_doomed() {
         match (timeout.decode::<u32>(), process.timeout.deadline.get()) {
             (None, _) => {
@@ -150,7 +162,7 @@ pub fn wait_for_message<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a,
             _ => (),
         }
     }
-    Err(cx.wait_then(&bif::IDENTITY, &[Term::bool(false)]))
+    Ok(false)
 }
 
 /// `timeout`

@@ -287,18 +287,12 @@ impl<'a> Translator<'a> {
             (RemoveMessage, []) => self.helper_on(&receive::REMOVE_MESSAGE, &[], None, RAISE),
             (Wait, [again]) => {
                 let timeout = self.constant(atom!("infinity").term());
-                self.wait(timeout);
+                self.wait(timeout, self.label(again));
                 self.emit(Op::Jump { to: self.label(again) });
             }
             (WaitTimeout, [again, timeout]) => {
-                let (timeout, right) = (self.operand(timeout), self.constant(Term::bool(true)));
-                self.wait(timeout);
-                self.emit(Op::Compare {
-                    comparison: Comparison::Same,
-                    left: Operand::x(0),
-                    right,
-                    fail: self.label(again),
-                });
+                let timeout = self.operand(timeout);
+                self.wait(timeout, self.label(again));
             }
             (Timeout, []) => self.helper_on(&receive::END_TIMED_OUT_RECEIVE, &[], None, RAISE),
             (RecvMarkerReserve, [dst]) => self.helper_on(&receive::RESERVE_MARKER, &[], Some(dst), RAISE),
@@ -317,9 +311,16 @@ impl<'a> Translator<'a> {
         Some(())
     }
 
-    fn wait(&mut self, timeout: Operand) {
+    /// Goes on when the time is up, and to `again` when there may be a new message.
+    fn wait(&mut self, timeout: Operand, again: Position) {
+        let has_clauses = self.labels.get(again as usize) != Some(&self.position());
+        let bif = if has_clauses { &receive::WAIT_FOR_MESSAGE } else { &receive::SLEEP };
         self.copy(timeout, Operand::x(0));
-        self.emit(Op::Call { callee: Callee::Bif(&receive::WAIT_FOR_MESSAGE), arity: 1 });
+        self.emit(Op::Call { callee: Callee::Bif(bif), arity: 1 });
+        if has_clauses {
+            let (left, right) = (Operand::x(0), self.constant(Term::bool(true)));
+            self.emit(Op::Compare { comparison: Comparison::Same, left, right, fail: again });
+        }
     }
 
     fn test_heap(&mut self, need: &Raw, live: &Raw) {
