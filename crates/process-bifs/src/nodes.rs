@@ -9,7 +9,7 @@ use purlin_term::{Atom, Map, OwnedTerm, Pid, Term, atom, order};
 use purlin_vm::process::{add_exit_hook, table};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
-use crate::options::switches;
+use crate::options::{bad_option, switches};
 
 /// For each process, the options of every call that it has made to `net_kernel:monitor_nodes`.
 pub static SUBSCRIPTIONS: LazyLock<Mutex<BTreeMap<Pid, Vec<OwnedTerm>>>> = LazyLock::new(|| {
@@ -40,6 +40,13 @@ fn node(of: Option<Term<'_>>) -> BifResult<'static, Atom> {
         return Err(Raise::BADARG);
     }
     Ok(of.and_then(Term::as_external).map_or_else(|| this_node().0, |external| external.node))
+}
+
+/// This node never goes down while it can tell, and it can reach no other.
+#[bif("erlang:monitor_node/2,3")]
+fn monitor_node(node: Atom, _enable: bool, options: Option<Term<'_>>) -> BifResult<'static, bool> {
+    switches(options, ["allow_passive_connect"]).ok_or_else(bad_option)?;
+    (node == this_node().0).then_some(true).ok_or(Raise::error(atom!("notalive").term()))
 }
 
 #[bif("erlang:nodes/0,1,2", reads)]

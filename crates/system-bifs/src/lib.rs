@@ -1,6 +1,7 @@
 //! The BIFs that load and describe code, tell calendar time, and report on or tune the node.
 
 mod calendar;
+mod disassembly;
 mod flags;
 mod info;
 mod loading;

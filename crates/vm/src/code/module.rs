@@ -121,8 +121,12 @@ impl Module {
         self.literals.get().as_tuple().and_then(|tables| tables[index].as_tuple()).unwrap_or_default()
     }
 
-    pub(super) fn literal(&self, index: u32) -> Term<'static> {
-        self.table(0)[index as usize]
+    /// The value of an operand that is a literal, a number, an atom or nil.
+    pub fn constant<'a>(&self, heap: &'a Heap, operand: &Operand) -> Term<'a> {
+        match operand {
+            Operand::Literal(index) => self.table(0)[*index as usize],
+            other => plain_constant(heap, &self.atoms, other),
+        }
     }
 
     pub fn record(&self, name: Atom) -> Option<RecordType> {
@@ -164,7 +168,7 @@ fn literal_area(file: &BeamFile, atoms: &[Atom]) -> Result<LiteralArea, LoadErro
 }
 
 /// The value of an operand that is a number, an atom or nil.
-pub(super) fn plain_constant<'a>(heap: &'a Heap, atoms: &[Atom], operand: &Operand) -> Term<'a> {
+fn plain_constant<'a>(heap: &'a Heap, atoms: &[Atom], operand: &Operand) -> Term<'a> {
     match operand {
         Operand::Unsigned(value) => heap.make(*value),
         Operand::Integer(value) => heap.make(*value),

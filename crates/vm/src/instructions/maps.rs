@@ -1,7 +1,7 @@
 //! The map instructions.
 
 use purlin_term::layout::Kind;
-use purlin_term::{Map, Term, atom};
+use purlin_term::{Map, Term, atom, order};
 
 use super::errors::tagged;
 use crate::{BifResult, Context, Raise, bif};
@@ -33,5 +33,9 @@ pub fn put_keys<'a>(cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'a>
 #[bif(pure, variadic)]
 pub fn update_keys<'a>(cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'a> {
     let (map, pairs) = split(cx, arguments)?;
-    map.update_many(cx, pairs).map_err(|key| tagged(cx, atom!("badkey"), key))
+    map.update_many(cx, pairs).map_err(|first| {
+        // Of several missing keys, stock names the least.
+        let missing = pairs.iter().step_by(2).copied().filter(|&key| map.get(key).is_none());
+        tagged(cx, atom!("badkey"), missing.min_by(|&a, &b| order::compare_exact(a, b)).unwrap_or(first))
+    })
 }

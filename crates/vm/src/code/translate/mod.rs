@@ -9,7 +9,6 @@ use purlin_beamfile::{Instruction as Beam, Opcode, Operand as Raw};
 use purlin_term::{Atom, Heap, LiteralArea, Term, atom};
 
 use super::bytecode::*;
-use super::module::plain_constant;
 use super::{Function, Module};
 use crate::Bif;
 use crate::instructions::errors;
@@ -118,10 +117,7 @@ impl<'a> Translator<'a> {
     }
 
     fn value(&self, operand: &Raw) -> Term<'a> {
-        match operand {
-            Raw::Literal(index) => self.module.literal(*index),
-            other => plain_constant(self.heap, &self.module.atoms, other),
-        }
+        self.module.constant(self.heap, operand)
     }
 
     fn constant(&mut self, value: Term<'a>) -> Operand {
