@@ -1,0 +1,20 @@
+%% The module that `code_loading` replaces. It is compiled once for each VERSION.
+-module(versioned).
+-export([version/0, literal/0, closure/0, serve/0]).
+
+-if(?VERSION >= 3).
+-on_load(start/0).
+start() ->
+    code_loading ! {on_load, ?VERSION},
+    element(?VERSION - 2, {refused, ok}).
+-endif.
+
+version() -> ?VERSION.
+literal() -> {?VERSION, "literal", <<0:800>>}.
+closure() -> fun() -> ?VERSION end.
+
+serve() ->
+    receive
+        upgrade -> ?MODULE:serve();
+        From -> From ! {version, ?VERSION}, serve()
+    end.
