@@ -10,6 +10,7 @@ main() ->
     ?SAME([], [F || <<F/float>> <- [?H(<<16#7ff:12, 0:52>>)]]),
     ?SAME(<<16#34, 16#2:4>>, <<(?H(16#234)):12/little>>),
     appending(),
+    zipped(lists:seq(1, ?H(3000))),
     Bytes = << <<N>> || N <- lists:seq(1, ?H(3000)) >>,
     ?SAME({376060, <<>>}, add_bytes(Bytes, 0)),
     <<_:3, Shifted/bits>> = ?H(<<0:3, Bytes/binary, 1:2>>),
@@ -49,6 +50,12 @@ appending() ->
     First = <<Base/bits, (?H(1))>>,
     Second = <<Base/bits, (?H(2))>>,
     ?SAME([{Base, 1}, {Base, 2}], [{Start, Last} || <<Start:1505/bits, Last>> <- ?H([First, Second])]).
+
+%% The compiler expects the bitstring that these build to grow in place, past any estimate of its size.
+zipped(Numbers) ->
+    Expected = list_to_binary([<<N:16, N:16>> || N <- Numbers]),
+    ?SAME(Expected, << (?H(<<A:16, B:16>>)) || A <- Numbers && B <- Numbers >>),
+    ?SAME(Expected, << <<N:16>> || A <- Numbers && B <- Numbers, N <- ?H([A, B]) >>).
 
 add_bytes(<<Byte, Rest/bits>>, Sum) -> add_bytes(Rest, Sum + Byte);
 add_bytes(Rest, Sum) -> {Sum, Rest}.

@@ -221,7 +221,8 @@ impl Heap {
     }
 
     /// `prefix` followed by `extra` bits, in amortized time. `fill` gets bytes that start with the
-    /// prefix, and writes the rest. With `consume`, the caller never uses the prefix again.
+    /// prefix, and writes the rest. With `consume`, a writable prefix itself becomes the result: OTP's
+    /// compiler counts on that, for it drops the result in a binary comprehension over zipped generators.
     #[inline]
     pub fn append_bits<'a>(
         &'a self,
@@ -236,21 +237,28 @@ impl Heap {
         // SAFETY: a writable view starts at its buffer's first byte, and is the only one that may
         // write past its end. That right passes to the result.
         unsafe {
-            let (term, data) =
-                if prefix.term.kind() != Some(Kind::WritableBits) || bytes > prefix.referenced_bytes() {
-                    let (owner, data) = self.buffer((bytes * 2).max(256));
-                    prefix.data().write_to(std::slice::from_raw_parts_mut(data, bytes), 0);
-                    (self.bits_view(Kind::WritableBits, owner, data, 0, len), data)
-                } else if consume {
-                    *object.add(END) = tag(len);
-                    (prefix.term, prefix.base.cast_mut())
-                } else {
+            let is_writable = prefix.term.kind() == Some(Kind::WritableBits);
+            let has_room = is_writable && bytes <= prefix.referenced_bytes();
+            let (owner, data) = if has_room {
+                (prefix.owner(), prefix.base.cast_mut())
+            } else {
+                let (owner, data) = self.buffer((bytes * 2).max(256));
+                prefix.data().write_to(std::slice::from_raw_parts_mut(data, bytes), 0);
+                (owner, data)
+            };
+            let term = if is_writable && consume {
+                if !has_room {
+                    (*object.add(OWNER), *object.add(BASE)) = (owner.word(), data as u64);
+                    self.remember(object.add(OWNER));
+                }
+                *object.add(END) = tag(len);
+                prefix.term
+            } else {
+                if has_room {
                     *object = Kind::SharedBits.header(VIEW_WORDS - 1);
-                    (
-                        self.bits_view(Kind::WritableBits, prefix.owner(), prefix.base, 0, len),
-                        prefix.base.cast_mut(),
-                    )
-                };
+                }
+                self.bits_view(Kind::WritableBits, owner, data, 0, len)
+            };
             fill(std::slice::from_raw_parts_mut(data, bytes));
             term
         }

@@ -1,4 +1,5 @@
-//! The copying collector. What survives one collection is old, so old never points to young.
+//! The copying collector. What survives one collection is old, so old points to young only from
+//! the few fields that the heap remembers.
 
 use foldhash::HashMap;
 
@@ -52,6 +53,14 @@ impl OldSpace {
         assert!(self.has_room_for(young));
         let mut literals = Shareable::now();
         literals.any_condemned = false;
+        let old = self.start()..self.start().wrapping_add(self.used_words);
+        let roots = |collector: &mut Collector| {
+            for field in young.remembered_fields().filter(|field| old.contains(field)) {
+                // SAFETY: it is a field of an old object, and holds a term.
+                collector.visit(unsafe { &mut *field.cast() });
+            }
+            roots(collector)
+        };
         // SAFETY: the caller's promise.
         unsafe { self.evacuate(literals, [&young.handles], roots) }
     }

@@ -21,6 +21,8 @@ pub struct Heap {
     overflow_words: Cell<usize>,
     off_heap_bytes: Cell<usize>,
     pub(super) handles: Handles,
+    /// The latest of a chain of `[field, next]`, each made by [`Heap::remember`].
+    remembered: Cell<usize>,
     nursery: Option<Block>,
     overflow: Cell<Option<Block>>,
 }
@@ -45,6 +47,7 @@ impl Heap {
     /// Frees every term, and leaves an empty nursery of `words`.
     pub fn reset(&mut self, words: usize) {
         self.handles = Handles::default();
+        self.remembered.set(0);
         self.overflow.take();
         if self.nursery_words() != words {
             self.nursery = None;
@@ -101,6 +104,20 @@ impl Heap {
         if self.off_heap_bytes.get() > OFF_HEAP_BYTES {
             self.request_collection();
         }
+    }
+
+    /// Notes that a young term was stored in `field`, which may be part of an old object.
+    pub(crate) fn remember(&self, field: *mut u64) {
+        let note = self.allocate(2);
+        // SAFETY: two words were just allocated.
+        unsafe { note.cast::<[usize; 2]>().write([field as usize, self.remembered.replace(note as usize)]) }
+    }
+
+    pub(super) fn remembered_fields(&self) -> impl Iterator<Item = *mut u64> {
+        // SAFETY: notes stay in place until the reset that empties their chain.
+        let note = |address: usize| unsafe { (address as *const [usize; 2]).as_ref() };
+        std::iter::successors(note(self.remembered.get()), move |last| note(last[1]))
+            .map(|note| note[0] as *mut u64)
     }
 
     /// Keeps a block of terms alive until the next collection.
