@@ -56,6 +56,16 @@ impl Function {
         unsafe { &*(self.module as *const Module) }
     }
 
+    /// The function that `callable` leads to now, and what keeps it in memory.
+    ///
+    /// # Safety
+    /// The reference is used only while that module is held.
+    pub unsafe fn resolve(callable: &Callable) -> Option<(&'static Function, Arc<Module>)> {
+        let (module, index) = super::resolve(callable)?;
+        // SAFETY: the caller's promise.
+        Some((unsafe { &*std::ptr::from_ref(&module.functions[index]) }, module))
+    }
+
     /// Keeps this function's module in memory.
     pub fn hold(&self) -> Arc<Module> {
         self.module().this.upgrade().expect("a borrowed module is alive")

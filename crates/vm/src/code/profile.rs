@@ -50,9 +50,7 @@ impl std::ops::BitOr for Seen {
 #[derive(Default)]
 pub struct Profile(AtomicU64);
 
-/// A helper's first two arguments have a slot each. This one records big integers among the others.
-pub const LATER: usize = 2;
-/// The slot that records a helper's result.
+/// The slot that records a helper's result. Those before it record its first arguments.
 pub const RESULT: usize = 3;
 const PASSED: u32 = 16;
 const FAILED: u32 = 40;

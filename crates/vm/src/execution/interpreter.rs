@@ -218,8 +218,8 @@ impl Context {
                         for (index, value) in values(&banks, arguments).enumerate() {
                             // SAFETY: translation keeps the count below the array's size.
                             unsafe { helper_arguments.add(index).write(value) };
-                            if profiling && (index < profile::LATER || value.as_big().is_some()) {
-                                profile.record(index.min(profile::LATER), value);
+                            if profiling && index < profile::RESULT {
+                                profile.record(index, value);
                             }
                         }
                         // SAFETY: translation supplies the arguments that the BIF takes.

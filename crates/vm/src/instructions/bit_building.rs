@@ -199,26 +199,10 @@ pub fn blank_bits(cx: &Context, len: usize) -> BifResult<'_> {
     (len <= MAX_BITS).then(|| cx.bitstring_with(len, |_| ())).ok_or(Raise::SYSTEM_LIMIT)
 }
 
-/// For native code: `prefix`, lengthened to `len` bits that are not all written yet.
-#[bif(writes)]
-pub fn lengthen_bits<'a>(cx: &'a Context, prefix: Bits<'a>, len: usize) -> BifResult<'a> {
-    (len <= MAX_BITS)
-        .then(|| cx.append_bits(prefix, len - prefix.len(), false, |_| ()))
-        .ok_or(Raise::SYSTEM_LIMIT)
-}
-
-/// Like `lengthen_bits`, for a private append, whose result may be dropped: `prefix` itself grows.
-#[bif(writes)]
-pub fn lengthen_bits_in_place<'a>(cx: &'a Context, prefix: Bits<'a>, len: usize) -> BifResult<'a> {
-    (len <= MAX_BITS)
-        .then(|| cx.append_bits(prefix, len - prefix.len(), true, |_| ()))
-        .ok_or(Raise::SYSTEM_LIMIT)
-}
-
 /// For native code: writes the first `len` bits of `source` into the unwritten part of `blank`.
 #[bif(writes)]
 pub fn fill_bits(blank: Bits<'_>, at: usize, source: Bits<'_>, len: usize) -> bool {
-    // SAFETY: one of the two functions above has just made it.
+    // SAFETY: native code has just made or lengthened it.
     source.data().slice(0, len).write_to(unsafe { blank.bytes_mut() }, at);
     true
 }

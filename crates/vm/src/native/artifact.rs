@@ -24,6 +24,21 @@ pub enum Symbol {
     Stub(u8),
 }
 
+impl Symbol {
+    /// What it stands for in this run, given the addresses of the stubs.
+    pub fn value(self, stubs: &[usize]) -> usize {
+            match self {
+                Symbol::Term(term) => term.word() as usize,
+                Symbol::Callable(callable) => std::ptr::from_ref(callable) as usize,
+                Symbol::Function(function) => std::ptr::from_ref(function) as usize,
+                Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
+                Symbol::BifEntry(bif) => bif.entry as usize,
+                Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
+                Symbol::Stub(number) => stubs[number as usize],
+            }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum RelocationKind {
     Absolute64,
@@ -69,15 +84,7 @@ impl Artifact {
         let memory = Executable::reserve(bytes.len()).ok()?;
         let start = memory.address();
         for Relocation { offset, kind, symbol } in relocations {
-            let value = match symbol {
-                Symbol::Term(term) => term.word() as usize,
-                Symbol::Callable(callable) => std::ptr::from_ref(callable) as usize,
-                Symbol::Function(function) => std::ptr::from_ref(function) as usize,
-                Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
-                Symbol::BifEntry(bif) => bif.entry as usize,
-                Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
-                Symbol::Stub(number) => stubs[number as usize],
-            };
+            let value = symbol.value(stubs);
             let (value, width) = match kind {
                 RelocationKind::Absolute64 => (value, 8),
                 RelocationKind::Absolute32 => (value, 4),

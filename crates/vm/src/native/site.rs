@@ -37,6 +37,7 @@ pub enum SiteKind {
 }
 
 /// Where an interpreted frame would be, and how many registers of each kind it has.
+#[derive(Clone, Copy)]
 pub struct FrameState {
     pub function: &'static Function,
     pub position: Position,

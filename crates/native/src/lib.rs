@@ -1,0 +1,62 @@
+//! The native-code compiler: bytecode, SSA, low-level IR, register allocation, x86-64.
+
+mod build;
+mod lir;
+mod x64;
+
+use std::io;
+use std::sync::OnceLock;
+
+use purlin_vm::code::Function;
+use purlin_vm::native::{Artifact, Backend, Effort};
+
+/// Larger functions stay interpreted, since compiling them would take seconds.
+const MOST_INSTRUCTIONS: usize = 50_000;
+
+/// Settings for finding out what the compiler does.
+#[derive(Default)]
+pub struct Debugging {
+    /// The names of passes to leave out.
+    pub skipped_passes: Vec<String>,
+    /// Prints the SSA of the functions whose `module:name/arity` starts with this.
+    pub print: Option<String>,
+}
+
+static DEBUGGING: OnceLock<Debugging> = OnceLock::new();
+
+/// The back end for this processor, if there is one.
+pub fn backend(debugging: Debugging) -> io::Result<Option<Backend>> {
+    if !x64::is_supported() {
+        return Ok(None);
+    }
+    DEBUGGING.get_or_init(|| debugging);
+    let (stubs, stub_addresses) = x64::install_stubs()?;
+    Ok(Some(Backend { stubs, stub_addresses, compile }))
+}
+
+fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
+    if function.code().instructions.len() > MOST_INSTRUCTIONS {
+        return None;
+    }
+    let debugging = DEBUGGING.get()?;
+    let (mut ssa, tables) = build::build(function, effort);
+    let verify = |ssa: &purlin_ssa::Function, stage: &str| {
+        if cfg!(debug_assertions) && let Err(fault) = purlin_ssa::verify(ssa) {
+            panic!("{function} after {stage}: {fault}\n{ssa}");
+        }
+    };
+    verify(&ssa, "building");
+    for (name, pass) in purlin_ssa::passes::PIPELINE {
+        if !debugging.skipped_passes.iter().any(|skipped| skipped == name) {
+            pass(&mut ssa);
+            verify(&ssa, name);
+        }
+    }
+    if debugging.print.as_ref().is_some_and(|prefix| function.to_string().starts_with(prefix)) {
+        eprintln!("{function}, version {}:\n{ssa}", effort.generation + 1);
+    }
+    let lir = lir::lower(&ssa, &tables.symbols, x64::ARGUMENTS.len());
+    let artifact = lir::allocate::allocate(&lir, x64::machine(), |allocation| x64::emit(&lir, allocation, &tables, function, effort.generation));
+    debug_assert!(artifact.is_ok(), "{function}: {:?}\n{ssa}", artifact.as_ref().err());
+    artifact.ok()
+}

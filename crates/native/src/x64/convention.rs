@@ -1,0 +1,80 @@
+//! Which register does what, and what each instruction asks of the allocator.
+
+use std::sync::LazyLock;
+
+use regalloc2::{MachineEnv, Operand, PReg, PRegSet, RegClass};
+
+use super::assembler::*;
+use crate::lir::allocate::Machine;
+use crate::lir::{Alu, Inst, Input, OnOverflow, Op};
+
+pub const CONTEXT: Reg = R13;
+pub const REDUCTIONS: Reg = R14;
+pub const HEAP: Reg = R15;
+/// Free within any one instruction. At a call it holds the callee.
+pub const SCRATCH: Reg = R11;
+pub const FLOAT_SCRATCH: Reg = 15;
+/// The first X registers. The first also holds a result. Later arguments stay in the context.
+pub const ARGUMENTS: [Reg; 8] = [RAX, RSI, RDX, RCX, RDI, R8, R9, R10];
+/// The other allocatable registers, which C functions preserve.
+const PRESERVED_BY_C: [Reg; 3] = [RBX, RBP, R12];
+
+const fn general(register: Reg) -> PReg {
+    PReg::new(register as usize, RegClass::Int)
+}
+
+fn set_of(registers: &[Reg]) -> PRegSet {
+    registers.iter().fold(PRegSet::empty(), |set, &register| set.with(general(register)))
+}
+
+fn floats() -> PRegSet {
+    (0..FLOAT_SCRATCH as usize).fold(PRegSet::empty(), |set, number| set.with(PReg::new(number, RegClass::Float)))
+}
+
+pub fn machine() -> &'static Machine {
+    static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
+        let registers = MachineEnv {
+            preferred_regs_by_class: [set_of(&[&ARGUMENTS[..], &PRESERVED_BY_C].concat()), floats(), PRegSet::empty()],
+            non_preferred_regs_by_class: [PRegSet::empty(); 3],
+            scratch_by_class: [Some(general(SCRATCH)), Some(PReg::new(FLOAT_SCRATCH as usize, RegClass::Float)), None],
+            fixed_stack_slots: Vec::new(),
+        };
+        Machine { registers, operands, clobbers }
+    });
+    &MACHINE
+}
+
+fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
+    let is_variable = matches!(inst.inputs.get(1), Some(Input::Register(_)));
+    operands.extend(inst.output.map(|output| match inst.op {
+        Op::Call(_) | Op::Divide { remainder: false } => Operand::reg_fixed_def(output, general(RAX)),
+        Op::MultiplyHigh | Op::Divide { remainder: true } => Operand::reg_fixed_def(output, general(RDX)),
+        // These have forms that leave their input alone.
+        Op::Alu(Alu::Add, _) => Operand::reg_def(output),
+        Op::Alu(Alu::ShiftLeft | Alu::ShiftRight | Alu::ShiftRightSigned, _) if is_variable => Operand::reg_def(output),
+        Op::Alu(Alu::Subtract | Alu::Multiply, _) if !is_variable => Operand::reg_def(output),
+        Op::Alu(_, OnOverflow::Wrap) | Op::SwapBytes => Operand::reg_reuse_def(output, 1),
+        _ => Operand::reg_def(output),
+    }));
+    operands.extend(inst.input_registers().enumerate().map(|(index, input)| match (inst.op, index) {
+        (Op::Entry, _) => Operand::reg_fixed_def(input, general(ARGUMENTS[index])),
+        (Op::Call(_) | Op::TailCall(_) | Op::Return, _) => Operand::reg_fixed_use(input, general(ARGUMENTS[index])),
+        (Op::MultiplyHigh | Op::Divide { .. }, 0) => Operand::reg_fixed_use(input, general(RAX)),
+        _ => Operand::reg_use(input),
+    }));
+}
+
+fn clobbers(inst: &Inst) -> PRegSet {
+    static AT_CALLS: LazyLock<(PRegSet, PRegSet)> = LazyLock::new(|| {
+        let mut all = set_of(&[&ARGUMENTS[1..], &PRESERVED_BY_C].concat());
+        all.union_from(floats());
+        (all, floats())
+    });
+    match inst.op {
+        Op::Call(_) => AT_CALLS.0,
+        Op::Helper(_) => AT_CALLS.1,
+        Op::MultiplyHigh | Op::Divide { remainder: true } => PRegSet::empty().with(general(RAX)),
+        Op::Divide { remainder: false } => PRegSet::empty().with(general(RDX)),
+        _ => PRegSet::empty(),
+    }
+}

@@ -1,0 +1,247 @@
+//! The operations, and what each may do.
+
+use purlin_term::Term;
+
+use crate::text::Spelled;
+use crate::{Kinds, Type};
+
+/// Names something outside the function, such as a callee. Whoever builds the function keeps the table.
+pub type Symbol = u32;
+/// Names the shape of a checkpoint: the frames and registers that its values belong to.
+pub type Shape = u32;
+
+/// An immediate or a literal, compared by identity.
+#[derive(Clone, Copy)]
+pub struct Constant(pub Term<'static>);
+
+impl PartialEq for Constant {
+    fn eq(&self, other: &Constant) -> bool {
+        self.0.is(other.0)
+    }
+}
+
+impl Eq for Constant {}
+
+impl std::hash::Hash for Constant {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.word().hash(state);
+    }
+}
+
+spelled! {
+    /// Arithmetic on small integers. Divisors are not 0, and shifts are by 0 to 59.
+    pub enum IntOp {
+        Add "add", Subtract "sub", Multiply "mul", Divide "div", Remainder "rem",
+        And "and", Or "or", Xor "xor", ShiftLeft "shl", ShiftRight "shr", Min "min", Max "max",
+    }
+
+    /// What happens to a result that is not small.
+    pub enum Overflow {
+        Impossible "exact",
+        Exits "checked",
+        /// The result is the failure that [`Test::Succeeded`] tests for.
+        Fails "fallible",
+        /// Only the low bits of the result are right.
+        Wraps "wrapping",
+    }
+
+    pub enum FloatOp {
+        Add "add", Subtract "sub", Multiply "mul", Divide "div",
+        Negate "neg", Absolute "abs", SquareRoot "sqrt",
+    }
+
+    /// Why native code is left.
+    pub enum Reason {
+        Guess "guess",
+        Error "error",
+        Yield "yield",
+    }
+
+    /// What a helper does besides giving its result.
+    pub enum Effect {
+        Pure "pure", Reads "reads", Writes "writes",
+    }
+
+    pub enum Callee {
+        /// The function that is being compiled.
+        Itself "self",
+        Function "function" (symbol: Symbol),
+        Export "export" (symbol: Symbol),
+        Bif "bif" (symbol: Symbol),
+        /// The fun that is the last argument.
+        Fun "fun",
+    }
+
+    pub enum Test {
+        /// The term is of these kinds. `among` is what it is known to be beforehand.
+        Is "is" (kinds: Kinds, among: Kinds),
+        /// The term is a tuple of this arity.
+        Arity "arity" (arity: u32, among: Kinds),
+        /// The fun takes this many arguments.
+        FunArity "fun_arity" (arity: u32),
+        /// The fun has this code.
+        FunIs "fun_is" (callable: Symbol),
+        /// The callable still leads to the function.
+        Bound "bound" (callable: Symbol, function: Symbol),
+        /// The bitstring may be appended to in place, which holds only until it has been.
+        Writable "writable",
+        /// Both are the same word.
+        Same "same",
+        /// Of two small integers.
+        Less "less",
+        FloatLess "float_less",
+        FloatEqual "float_equal",
+        Finite "finite",
+        /// The result of a helper or of fallible arithmetic is a term.
+        Succeeded "succeeded",
+        /// Uses up a reduction, and holds unless it was the last.
+        HasTime "has_time",
+    }
+
+    pub enum Op {
+        /// A parameter of a block.
+        Parameter "parameter",
+        /// Constants belong to no block.
+        Constant "constant" (term: Constant),
+        FloatConstant "float" (bits: u64),
+        /// Where guards after it resume. Its arguments are the interpreter's registers there.
+        Checkpoint "checkpoint" (shape: Shape),
+        /// Leaves unless the test gives `expected`.
+        Guard "guard" (reason: Reason, expected: bool, test: Test),
+        /// States what is already true of a value.
+        Assume "assume" (known: Type),
+
+        Head "head",
+        Tail "tail",
+        Element "element" (index: u32),
+        /// The element of a tuple at an index from 1, which is in range.
+        ElementAt "element_at",
+        TupleSize "tuple_size",
+        Captured "captured" (index: u32),
+        /// The value of an immediate key in a flat map, or a failure.
+        MapSearch "map_search",
+        /// The low bits of an atom's hash.
+        AtomHash "atom_hash" (mask: u32),
+        Cons "cons",
+        Tuple "tuple",
+        /// Takes a tuple, then constant indexes and values in turn.
+        UpdateTuple "update_tuple" (arity: u32),
+        /// Takes the key tuple, then the values.
+        FlatMap "flat_map",
+        MakeFun "make_fun" (callable: Symbol),
+
+        Int "int" (op: IntOp, overflow: Overflow),
+        /// On unboxed floats. The result may not be finite.
+        Float "float_op" (op: FloatOp),
+        Box "box",
+        Unbox "unbox",
+        IntToFloat "int_to_float",
+        /// Rounds an unboxed float toward zero, and leaves unless that gives a small integer.
+        Truncate "truncate",
+
+        BitSize "bit_size",
+        NewCursor "new_cursor",
+        /// A cursor's position. Positions count bits from where its bytes start.
+        Position "position",
+        /// Where a cursor ends.
+        End "end",
+        SetPosition "set_position",
+        /// Takes a cursor, a position and a size of 1 to 56 bits.
+        ReadInteger "read_integer" (signed: bool, little: bool),
+        /// Takes a cursor, a start and an end that are too far apart for a copy on the heap.
+        SharedBits "shared_bits",
+        /// Takes a cursor, a start and a size that fits on the heap, both in whole bytes.
+        CopiedBytes "copied_bytes",
+        /// The bits that a writable bitstring has room for.
+        Capacity "capacity",
+        /// Takes a writable bitstring and a new length within its capacity.
+        Lengthen "lengthen" (in_place: bool),
+        /// A bitstring on the heap that is not written yet.
+        BlankBits "blank_bits" (len: u32),
+        /// Takes a bitstring under construction, a position, a size of 1 to 56 bits and an integer.
+        WriteInteger "write_integer" (little: bool),
+
+        /// Calls a BIF with no frame. The result may be a failure.
+        Helper "helper" (effect: Effect, bif: Symbol),
+        /// Takes `arity` arguments, then the values of `shape`.
+        Call "call" (arity: u32, shape: Shape, callee: Callee),
+
+        /// Its arguments are the parameters of the one successor.
+        Jump "jump",
+        /// To the first successor if the test holds, and otherwise to the second.
+        Branch "branch" (test: Test),
+        /// To the successor whose index is the argument minus `first`, which is in range.
+        Switch "switch" (first: i64),
+        Return "return",
+        TailCall "tail_call" (callee: Callee),
+        Exit "exit" (reason: Reason),
+    }
+}
+
+/// How a value is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Repr {
+    Term,
+    Float,
+    Nothing,
+}
+
+impl Op {
+    pub fn is_terminator(self) -> bool {
+        matches!(self, Op::Jump | Op::Branch { .. } | Op::Switch { .. } | Op::Return | Op::TailCall { .. } | Op::Exit { .. })
+    }
+
+    pub fn repr(self) -> Repr {
+        match self {
+            Op::FloatConstant { .. } | Op::Float { .. } | Op::Unbox | Op::IntToFloat => Repr::Float,
+            Op::Checkpoint { .. } | Op::Guard { .. } | Op::Assume { .. } | Op::SetPosition | Op::WriteInteger { .. } => Repr::Nothing,
+            _ if self.is_terminator() => Repr::Nothing,
+            _ => Repr::Term,
+        }
+    }
+
+    /// Whether the interpreter cannot start again from before it.
+    pub fn has_side_effect(self) -> bool {
+        matches!(self, Op::SetPosition | Op::Lengthen { .. } | Op::Helper { effect: Effect::Writes, .. } | Op::Call { .. })
+    }
+
+    /// Whether it must stay even if nothing uses its result.
+    pub fn is_required(self) -> bool {
+        self.has_side_effect() || self.is_terminator() || self.may_exit() || matches!(self, Op::WriteInteger { .. })
+    }
+
+    pub fn may_exit(self) -> bool {
+        matches!(self, Op::Guard { .. } | Op::Int { overflow: Overflow::Exits, .. } | Op::Truncate | Op::Exit { .. })
+    }
+
+    /// Whether it takes room on the heap, and so leaves when there is none.
+    pub fn allocates(self) -> bool {
+        use Op::*;
+        self.can_be_rebuilt() || matches!(self, UpdateTuple { .. } | FlatMap | NewCursor | SharedBits | CopiedBytes | Lengthen { in_place: false } | BlankBits { .. })
+    }
+
+    /// Whether it runs Rust that may allocate, and so first leaves if a collection is due.
+    pub fn enters_runtime(self) -> bool {
+        matches!(self, Op::Helper { .. } | Op::Call { callee: Callee::Bif { .. }, .. })
+    }
+
+    /// Whether an exit can make the object, so that native code need not if only checkpoints use it.
+    pub fn can_be_rebuilt(self) -> bool {
+        matches!(self, Op::Cons | Op::Tuple | Op::MakeFun { .. } | Op::Box)
+    }
+
+    /// Whether two with the same arguments give the same result.
+    pub fn is_repeatable(self) -> bool {
+        match self {
+            Op::Int { .. } | Op::Truncate | Op::Helper { effect: Effect::Pure, .. } => true,
+            Op::Helper { .. } | Op::Position | Op::BitSize | Op::Parameter => false,
+            _ => self.repr() != Repr::Nothing && !self.is_required() && !self.allocates(),
+        }
+    }
+}
+
+impl Test {
+    pub fn is(kinds: Kinds) -> Test {
+        Test::Is { kinds, among: Kinds::ANY }
+    }
+}

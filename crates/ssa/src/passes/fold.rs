@@ -1,0 +1,56 @@
+//! Rewrites that need to look only at how an instruction's arguments were made: taking apart what was
+//! just built, and computing with constants.
+
+use crate::{Function, IntOp, Op, Overflow, Test, Value};
+
+/// A value that the instruction is sure to give.
+pub fn to_value(function: &mut Function, op: Op, args: &[Value]) -> Option<Value> {
+    let source = &function[*args.first()?];
+    let constant = function.as_constant(args[0]);
+    let known = match (op, source.op) {
+        (Op::Head, Op::Cons) | (Op::Unbox, Op::Box) | (Op::Box, Op::Unbox) => return Some(source.args[0]),
+        (Op::Tail, Op::Cons) => return Some(source.args[1]),
+        (Op::Element { index }, Op::Tuple) | (Op::Captured { index }, Op::MakeFun { .. }) => return source.args.get(index as usize).copied(),
+        (Op::Element { index }, Op::UpdateTuple { .. }) => {
+            let update = source.args[1..].chunks_exact(2).rfind(|pair| function.as_small(pair[0]) == Some(index.into()));
+            return update.map(|pair| pair[1]);
+        }
+        (Op::Int { op, overflow }, _) => return integer(function, op, overflow, args[0], args[1]),
+        (Op::Unbox, _) => return Some(function.float(constant?.as_float()?)),
+        (Op::IntToFloat, _) => return Some(function.float(constant?.as_small()? as f64)),
+        (Op::Head, _) => constant?.as_cons()?.0,
+        (Op::Tail, _) => constant?.as_cons()?.1,
+        (Op::Element { index }, _) => *constant?.as_tuple()?.get(index as usize)?,
+        (Op::Captured { index }, _) => *constant?.as_fun()?.captured.get(index as usize)?,
+        (Op::BitSize, _) => purlin_term::Term::size(constant?.as_bits()?.len()),
+        _ => return None,
+    };
+    Some(function.constant(known))
+}
+
+fn integer(function: &mut Function, op: IntOp, overflow: Overflow, left: Value, right: Value) -> Option<Value> {
+    use IntOp::*;
+    match (op, function.as_small(left), function.as_small(right)) {
+        (_, Some(left), Some(right)) => {
+            let (exact, _) = super::infer::exact_bounds(op, (left.into(), left.into()), (right.into(), right.into())).filter(|(min, max)| min == max)?;
+            let exact = if overflow == Overflow::Wraps { (exact as i64) << 3 >> 3 } else { exact.try_into().ok()? };
+            Some(function.constant(purlin_term::Term::small(exact)?))
+        }
+        (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, _, Some(0)) | (Multiply | Divide, _, Some(1)) => Some(left),
+        (Add | Or | Xor, Some(0), _) | (Multiply, Some(1), _) => Some(right),
+        _ => None,
+    }
+}
+
+/// The outcome of a test, if it is sure.
+pub fn to_outcome(function: &Function, test: Test, args: &[Value]) -> Option<bool> {
+    let constant = |index: usize| function.as_constant(args[index]);
+    match test {
+        Test::Same if args[0] == args[1] => Some(true),
+        Test::Less if args[0] == args[1] => Some(false),
+        Test::Same => Some(constant(0)?.is(constant(1)?)),
+        Test::FunArity { arity } => Some(constant(0)?.as_fun()?.callable.arity == arity),
+        Test::Finite => matches!(function[args[0]].op, Op::Unbox | Op::IntToFloat).then_some(true),
+        _ => None,
+    }
+}

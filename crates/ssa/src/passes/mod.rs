@@ -1,0 +1,27 @@
+//! The optimizations, one a file.
+
+mod dead_code;
+mod finite_checks;
+pub mod fold;
+pub mod infer;
+mod merge_blocks;
+mod redundant_params;
+mod simplify;
+mod unbox;
+
+use crate::Function;
+
+pub use dead_code::exists_at_run_time;
+
+pub type Pass = fn(&mut Function);
+
+/// The passes by name, in the order that they run.
+pub const PIPELINE: [(&str, Pass); 7] = [
+    ("redundant_params", redundant_params::run),
+    ("simplify", simplify::run),
+    ("redundant_params", redundant_params::run),
+    ("merge_blocks", merge_blocks::run),
+    ("unbox", unbox::run),
+    ("dead_code", dead_code::run),
+    ("finite_checks", finite_checks::run),
+];
