@@ -20,6 +20,10 @@ pub struct Debugging {
     pub skipped_passes: Vec<String>,
     /// Prints the SSA of the functions whose `module:name/arity` starts with this.
     pub print: Option<String>,
+    /// Compiles only the functions whose name starts with this.
+    pub only: Option<String>,
+    /// Checks the SSA after each pass, and ends the node if it is broken.
+    pub verify: bool,
 }
 
 static DEBUGGING: OnceLock<Debugging> = OnceLock::new();
@@ -35,13 +39,17 @@ pub fn backend(debugging: Debugging) -> io::Result<Option<Backend>> {
 }
 
 fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
-    if function.code().instructions.len() > MOST_INSTRUCTIONS {
+    let debugging = DEBUGGING.get()?;
+    let is_named = |prefix: &String| function.to_string().starts_with(prefix);
+    if function.code().instructions.len() > MOST_INSTRUCTIONS || !debugging.only.as_ref().is_none_or(is_named)
+    {
         return None;
     }
-    let debugging = DEBUGGING.get()?;
     let (mut ssa, tables) = build::build(function, effort);
     let verify = |ssa: &purlin_ssa::Function, stage: &str| {
-        if cfg!(debug_assertions) && let Err(fault) = purlin_ssa::verify(ssa) {
+        if debugging.verify
+            && let Err(fault) = purlin_ssa::verify(ssa)
+        {
             panic!("{function} after {stage}: {fault}\n{ssa}");
         }
     };
@@ -52,11 +60,13 @@ fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
             verify(&ssa, name);
         }
     }
-    if debugging.print.as_ref().is_some_and(|prefix| function.to_string().starts_with(prefix)) {
+    if debugging.print.as_ref().is_some_and(is_named) {
         eprintln!("{function}, version {}:\n{ssa}", effort.generation + 1);
     }
     let lir = lir::lower(&ssa, &tables.symbols, x64::ARGUMENTS.len());
-    let artifact = lir::allocate::allocate(&lir, x64::machine(), |allocation| x64::emit(&lir, allocation, &tables, function, effort.generation));
-    debug_assert!(artifact.is_ok(), "{function}: {:?}\n{ssa}", artifact.as_ref().err());
+    let artifact = lir::allocate::allocate(&lir, x64::machine(), |allocation| {
+        x64::emit(&lir, allocation, &tables, function, effort.generation)
+    });
+    assert!(artifact.is_ok() || !debugging.verify, "{function}: {:?}\n{ssa}", artifact.as_ref().err());
     artifact.ok()
 }

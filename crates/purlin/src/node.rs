@@ -7,11 +7,15 @@ use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
 use purlin_process_bifs as _;
 use purlin_term::atom;
-use purlin_vm::BootSettings;
+use purlin_vm::{BootSettings, native};
 
-use crate::launch::{BadFileNames, BreakMode, Launch, WarningMap};
+use crate::launch::{BadFileNames, BreakMode, JitMode, Launch, WarningMap};
+use crate::settings::variable;
 
 pub fn start(launch: Launch) -> ExitCode {
+    if let Err(reason) = install_compiler(&launch) {
+        eprintln!("purlin: running interpreted, because {reason}");
+    }
     if let Err(error) = configure_bifs(&launch) {
         eprintln!("purlin: cannot set up the handling of OS signals: {error}");
         return ExitCode::FAILURE;
@@ -32,6 +36,33 @@ pub fn start(launch: Launch) -> ExitCode {
     });
     eprintln!("purlin: {error}");
     ExitCode::FAILURE
+}
+
+fn install_compiler(launch: &Launch) -> Result<(), String> {
+    let mode = match launch.jit {
+        JitMode::Off => return Ok(()),
+        JitMode::Auto => native::JitMode::Auto,
+        JitMode::Eager => native::JitMode::Eager,
+        JitMode::Stress => native::JitMode::Stress,
+    };
+    let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
+    let debugging = purlin_native::Debugging {
+        skipped_passes: text("PURLIN_JIT_SKIP")
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(String::from)
+            .collect(),
+        only: text("PURLIN_JIT_ONLY"),
+        print: text("PURLIN_JIT_PRINT"),
+        verify: cfg!(debug_assertions) || launch.jit == JitMode::Stress,
+    };
+    let backend = purlin_native::backend(debugging)
+        .map_err(|error| format!("there is no executable memory: {error}"))?;
+    let backend = backend.ok_or("native code needs a processor of the level x86-64-v3")?;
+    let perf_map = launch.emulator.flags.iter().any(|(name, value)| name == "JPperf" && value != "false");
+    // SAFETY: it is Purlin's own back end, and the node has not started.
+    unsafe { native::install(backend, mode, perf_map) };
+    Ok(())
 }
 
 fn configure_bifs(launch: &Launch) -> std::io::Result<()> {

@@ -6,7 +6,10 @@ use crate::{Block, Function};
 
 /// The nodes that `0` reaches, each before its successors unless a loop leads back to it.
 /// A node's first successor comes straight after it where that is possible.
-pub fn reverse_postorder<I: DoubleEndedIterator<Item = usize>>(nodes: usize, successors: impl Fn(usize) -> I) -> Vec<usize> {
+pub fn reverse_postorder<I: DoubleEndedIterator<Item = usize>>(
+    nodes: usize,
+    successors: impl Fn(usize) -> I,
+) -> Vec<usize> {
     let (mut seen, mut order) = (vec![false; nodes], Vec::with_capacity(nodes));
     let mut path = vec![(0, successors(0))];
     seen[0] = true;
@@ -36,7 +39,10 @@ pub struct Cfg {
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
         let successors = |block: usize| function.blocks[block].successors.iter().map(|next| next.index());
-        let order: Vec<_> = reverse_postorder(function.blocks.len(), successors).into_iter().map(|block| Block(block as u32)).collect();
+        let order: Vec<_> = reverse_postorder(function.blocks.len(), successors)
+            .into_iter()
+            .map(|block| Block(block as u32))
+            .collect();
         let mut rank = vec![u32::MAX; function.blocks.len()];
         let mut predecessors = vec![SmallVec::new(); function.blocks.len()];
         for (&block, place) in order.iter().zip(0..) {
@@ -79,7 +85,12 @@ impl Cfg {
                     }
                     left
                 };
-                let parent = self.predecessors(block).iter().copied().filter(|from| parents[from.index()].is_some()).reduce(common);
+                let parent = self
+                    .predecessors(block)
+                    .iter()
+                    .copied()
+                    .filter(|from| parents[from.index()].is_some())
+                    .reduce(common);
                 changed |= std::mem::replace(&mut parents[block.index()], parent) != parent;
             }
         }

@@ -188,13 +188,25 @@ pub enum Repr {
 
 impl Op {
     pub fn is_terminator(self) -> bool {
-        matches!(self, Op::Jump | Op::Branch { .. } | Op::Switch { .. } | Op::Return | Op::TailCall { .. } | Op::Exit { .. })
+        matches!(
+            self,
+            Op::Jump
+                | Op::Branch { .. }
+                | Op::Switch { .. }
+                | Op::Return
+                | Op::TailCall { .. }
+                | Op::Exit { .. }
+        )
     }
 
     pub fn repr(self) -> Repr {
         match self {
             Op::FloatConstant { .. } | Op::Float { .. } | Op::Unbox | Op::IntToFloat => Repr::Float,
-            Op::Checkpoint { .. } | Op::Guard { .. } | Op::Assume { .. } | Op::SetPosition | Op::WriteInteger { .. } => Repr::Nothing,
+            Op::Checkpoint { .. }
+            | Op::Guard { .. }
+            | Op::Assume { .. }
+            | Op::SetPosition
+            | Op::WriteInteger { .. } => Repr::Nothing,
             _ if self.is_terminator() => Repr::Nothing,
             _ => Repr::Term,
         }
@@ -202,22 +214,44 @@ impl Op {
 
     /// Whether the interpreter cannot start again from before it.
     pub fn has_side_effect(self) -> bool {
-        matches!(self, Op::SetPosition | Op::Lengthen { .. } | Op::Helper { effect: Effect::Writes, .. } | Op::Call { .. })
+        matches!(
+            self,
+            Op::SetPosition
+                | Op::Lengthen { .. }
+                | Op::Helper { effect: Effect::Writes, .. }
+                | Op::Call { .. }
+        )
     }
 
     /// Whether it must stay even if nothing uses its result.
     pub fn is_required(self) -> bool {
-        self.has_side_effect() || self.is_terminator() || self.may_exit() || matches!(self, Op::WriteInteger { .. })
+        self.has_side_effect()
+            || self.is_terminator()
+            || self.may_exit()
+            || matches!(self, Op::WriteInteger { .. })
     }
 
     pub fn may_exit(self) -> bool {
-        matches!(self, Op::Guard { .. } | Op::Int { overflow: Overflow::Exits, .. } | Op::Truncate | Op::Exit { .. })
+        matches!(
+            self,
+            Op::Guard { .. } | Op::Int { overflow: Overflow::Exits, .. } | Op::Truncate | Op::Exit { .. }
+        )
     }
 
     /// Whether it takes room on the heap, and so leaves when there is none.
     pub fn allocates(self) -> bool {
         use Op::*;
-        self.can_be_rebuilt() || matches!(self, UpdateTuple { .. } | FlatMap | NewCursor | SharedBits | CopiedBytes | Lengthen { in_place: false } | BlankBits { .. })
+        self.can_be_rebuilt()
+            || matches!(
+                self,
+                UpdateTuple { .. }
+                    | FlatMap
+                    | NewCursor
+                    | SharedBits
+                    | CopiedBytes
+                    | Lengthen { in_place: false }
+                    | BlankBits { .. }
+            )
     }
 
     /// Whether it runs Rust that may allocate, and so first leaves if a collection is due.

@@ -100,7 +100,11 @@ impl Type {
     /// The small integers within these bounds.
     pub fn range(min: i128, max: i128) -> Type {
         let (min, max) = (min.max(MIN_SMALL.into()), max.min(MAX_SMALL.into()));
-        if min > max { Type::NOTHING } else { Type { kinds: Kinds::SMALL, min: min as i64, max: max as i64, arity: None } }
+        if min > max {
+            Type::NOTHING
+        } else {
+            Type { kinds: Kinds::SMALL, min: min as i64, max: max as i64, arity: None }
+        }
     }
 
     pub fn tuple(arity: u32) -> Type {
@@ -156,7 +160,8 @@ impl Type {
     }
 
     pub fn meet(self, other: Type) -> Type {
-        let (min, max, arity) = (self.min.max(other.min), self.max.min(other.max), self.arity.or(other.arity));
+        let (min, max, arity) =
+            (self.min.max(other.min), self.max.min(other.max), self.arity.or(other.arity));
         let mut both = Type { kinds: self.kinds & other.kinds, min, max, arity };
         if min > max || !both.kinds.overlaps(Kinds::SMALL) {
             both = Type { kinds: both.kinds & !Kinds::SMALL, min: MIN_SMALL, max: MAX_SMALL, arity };

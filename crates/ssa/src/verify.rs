@@ -22,26 +22,51 @@ pub fn verify(function: &Function) -> Result<(), String> {
         let mut can_exit = false;
         for (place, &value) in data.insts.iter().enumerate() {
             let inst = &function[value];
-            let require = |holds: bool, rule: &str| holds.then_some(()).ok_or_else(|| format!("b{} v{}: {rule}", block.0, value.0));
-            require(inst.op.is_terminator() == (place + 1 == data.insts.len()), "a block ends in its only terminator")?;
+            let require = |holds: bool, rule: &str| {
+                holds.then_some(()).ok_or_else(|| format!("b{} v{}: {rule}", block.0, value.0))
+            };
+            require(
+                inst.op.is_terminator() == (place + 1 == data.insts.len()),
+                "a block ends in its only terminator",
+            )?;
             for (index, &arg) in inst.args.iter().enumerate() {
-                let mut above = std::iter::successors(Some(block), |&lower| dominators[lower.index()].filter(|_| lower != Block::ENTRY));
-                let is_recipe = homes[arg.index()].is_none() && function[arg].op.can_be_rebuilt() && index >= inst.split_args().0.len();
-                require(function.is_constant(arg) || is_recipe || above.any(|block| homes[arg.index()] == Some(block)), "a use is not dominated")?;
-                require(expected_repr(function, block, value, index).is_none_or(|repr| repr == function[arg].repr), "wrong representation")?;
+                let mut above = std::iter::successors(Some(block), |&lower| {
+                    dominators[lower.index()].filter(|_| lower != Block::ENTRY)
+                });
+                let is_recipe = homes[arg.index()].is_none()
+                    && function[arg].op.can_be_rebuilt()
+                    && index >= inst.split_args().0.len();
+                require(
+                    function.is_constant(arg)
+                        || is_recipe
+                        || above.any(|block| homes[arg.index()] == Some(block)),
+                    "a use is not dominated",
+                )?;
+                require(
+                    expected_repr(function, block, value, index)
+                        .is_none_or(|repr| repr == function[arg].repr),
+                    "wrong representation",
+                )?;
             }
             // A helper that fails has changed nothing.
             let tests_helper = matches!(inst.op, Op::Guard { test: Test::Succeeded, .. });
             let is_recipe = inst.op == Op::Box && !really_used[value.index()];
-            require(can_exit || tests_helper || is_recipe || !(inst.op.may_exit() || inst.op.allocates()), "no checkpoint to leave to")?;
+            require(
+                can_exit || tests_helper || is_recipe || !(inst.op.may_exit() || inst.op.allocates()),
+                "no checkpoint to leave to",
+            )?;
             can_exit = matches!(inst.op, Op::Checkpoint { .. }) || can_exit && !inst.op.has_side_effect();
             homes[value.index()] = Some(block);
         }
-        let last = data.insts.last().map(|&last| &function[last]).ok_or_else(|| format!("b{} is empty", block.0))?;
-        let is_private = |next: &Block| function[*next].params.is_empty() && cfg.predecessors(*next) == [block];
+        let last =
+            data.insts.last().map(|&last| &function[last]).ok_or_else(|| format!("b{} is empty", block.0))?;
+        let is_private =
+            |next: &Block| function[*next].params.is_empty() && cfg.predecessors(*next) == [block];
         let fits = match (last.op, &data.successors[..]) {
             (Op::Jump, &[next]) => function[next].params.len() == last.args.len(),
-            (Op::Branch { .. }, all @ [_, _]) | (Op::Switch { .. }, all @ [_, ..]) => all.iter().all(is_private),
+            (Op::Branch { .. }, all @ [_, _]) | (Op::Switch { .. }, all @ [_, ..]) => {
+                all.iter().all(is_private)
+            }
             (op, all) => matches!(op, Op::Return | Op::TailCall { .. } | Op::Exit { .. }) && all.is_empty(),
         };
         if !fits {
@@ -53,10 +78,17 @@ pub fn verify(function: &Function) -> Result<(), String> {
 
 fn expected_repr(function: &Function, block: Block, user: Value, index: usize) -> Option<Repr> {
     match function[user].op {
-        Op::Jump => function[*function[block].successors.first()?].params.get(index).map(|&param| function[param].repr),
+        Op::Jump => function[*function[block].successors.first()?]
+            .params
+            .get(index)
+            .map(|&param| function[param].repr),
         Op::Checkpoint { .. } | Op::Call { .. } => None,
         Op::Float { .. } | Op::Box | Op::Truncate => Some(Repr::Float),
-        Op::Guard { test, .. } | Op::Branch { test } if matches!(test, Test::FloatLess | Test::FloatEqual | Test::Finite) => Some(Repr::Float),
+        Op::Guard { test, .. } | Op::Branch { test }
+            if matches!(test, Test::FloatLess | Test::FloatEqual | Test::Finite) =>
+        {
+            Some(Repr::Float)
+        }
         _ => Some(Repr::Term),
     }
 }

@@ -30,7 +30,13 @@ impl Builder {
     }
 
     /// The inline part of a binary operator, unless it has only met what its helper handles.
-    pub(super) fn arithmetic(&mut self, on_integers: Option<IntOp>, on_floats: Option<FloatOp>, operands: [Value; 2], slots: [usize; 2]) -> Option<Value> {
+    pub(super) fn arithmetic(
+        &mut self,
+        on_integers: Option<IntOp>,
+        on_floats: Option<FloatOp>,
+        operands: [Value; 2],
+        slots: [usize; 2],
+    ) -> Option<Value> {
         let seen = [0, 1].map(|side| self.seen(operands[side], slots[side]));
         if let Some(op) = on_floats
             && (on_integers.is_none() || seen.contains(&Seen::FLOAT))
@@ -40,16 +46,24 @@ impl Builder {
             let result = self.float_operation(op, &floats);
             return Some(self.emit(Op::Box, &[result]));
         }
-        let op = on_integers.filter(|_| seen.iter().all(|&seen| seen == Seen::NOTHING || !seen.within(Seen(!Seen::SMALL.0))))?;
+        let op = on_integers.filter(|_| {
+            seen.iter().all(|&seen| seen == Seen::NOTHING || !seen.within(Seen(!Seen::SMALL.0)))
+        })?;
         // Guessing at code that has never run would only get it compiled again.
         let has_run = self.instruction().profile.counts() != (0, 0) || self.effort.generation == 0;
         let is_always_small = has_run && (seen[0] | seen[1] | self.profiled(RESULT)).within(Seen::SMALL);
         for operand in operands {
-            if is_always_small { self.guess(operand, Kinds::SMALL) } else { self.usually(true, Test::is(Kinds::SMALL), &[operand]) }
+            if is_always_small {
+                self.guess(operand, Kinds::SMALL)
+            } else {
+                self.usually(true, Test::is(Kinds::SMALL), &[operand])
+            }
         }
         let (zero, longest) = (self.small(0), self.small(LONGEST_SHIFT));
         match op {
-            IntOp::Divide | IntOp::Remainder => self.guard(Reason::Error, false, Test::Same, &[operands[1], zero]),
+            IntOp::Divide | IntOp::Remainder => {
+                self.guard(Reason::Error, false, Test::Same, &[operands[1], zero])
+            }
             IntOp::ShiftLeft | IntOp::ShiftRight => {
                 self.usually(false, Test::Less, &[operands[1], zero]);
                 self.usually(false, Test::Less, &[longest, operands[1]]);
@@ -57,7 +71,9 @@ impl Builder {
             _ => (),
         }
         let overflow = match op {
-            IntOp::And | IntOp::Or | IntOp::Xor | IntOp::Remainder | IntOp::ShiftRight => Overflow::Impossible,
+            IntOp::And | IntOp::Or | IntOp::Xor | IntOp::Remainder | IntOp::ShiftRight => {
+                Overflow::Impossible
+            }
             _ if is_always_small => Overflow::Exits,
             _ => Overflow::Fails,
         };
@@ -70,7 +86,9 @@ impl Builder {
     /// Unboxes or converts a number, and raises on anything else.
     pub(super) fn to_float(&mut self, number: Value, seen: Seen) -> Value {
         let mut arms = Vec::new();
-        for (class, kinds, op) in [(Seen::FLOAT, Kinds::FLOAT, Op::Unbox), (Seen::SMALL, Kinds::SMALL, Op::IntToFloat)] {
+        for (class, kinds, op) in
+            [(Seen::FLOAT, Kinds::FLOAT, Op::Unbox), (Seen::SMALL, Kinds::SMALL, Op::IntToFloat)]
+        {
             if seen == class || class == Seen::SMALL && seen.within(Seen::SMALL | Seen::FLOAT) {
                 self.guess(number, kinds);
                 let float = self.emit(op, &[number]);
@@ -140,7 +158,8 @@ impl Builder {
                 self.guess(number, Kinds::SMALL);
                 let zero = self.small(0);
                 let positive = self.fork(true, Test::Less, &[number, zero], Rare::Neither);
-                let negated = self.emit(Op::Int { op: IntOp::Subtract, overflow: Overflow::Exits }, &[zero, number]);
+                let negated =
+                    self.emit(Op::Int { op: IntOp::Subtract, overflow: Overflow::Exits }, &[zero, number]);
                 let negative = self.leave_block();
                 Some(self.merge_values([(negative, negated), (positive, number)], Repr::Term))
             }

@@ -21,10 +21,17 @@ enum Piece {
 impl Builder {
     /// Takes a packed segment, a value and a size for each segment.
     pub(super) fn build_bits(&mut self, args: &[Value]) -> Option<Value> {
-        let unpack = |&[packed, value, size]: &[Value; 3]| Some((Segment::unpack(self.ssa.as_constant(packed)?), value, size));
+        let unpack = |&[packed, value, size]: &[Value; 3]| {
+            Some((Segment::unpack(self.ssa.as_constant(packed)?), value, size))
+        };
         let segments = args.as_chunks().0.iter().map(unpack).collect::<Option<Vec<_>>>()?;
-        let is_supported = |(place, &(segment, _, size)): (usize, &(Segment, Value, Value))| match (segment.kind, self.fixed_bits(segment, size)) {
-            (SegmentKind::Integer, Some(bits)) if segment.little => bits <= WINDOW_BITS && bits.is_multiple_of(8),
+        let is_supported = |(place, &(segment, _, size)): (usize, &(Segment, Value, Value))| match (
+            segment.kind,
+            self.fixed_bits(segment, size),
+        ) {
+            (SegmentKind::Integer, Some(bits)) if segment.little => {
+                bits <= WINDOW_BITS && bits.is_multiple_of(8)
+            }
             (SegmentKind::Integer, bits) => !segment.little && bits.is_none_or(|bits| bits <= 2 * 32),
             (SegmentKind::Binary | SegmentKind::Utf8, _) => true,
             (kind, _) => kind.is_append() && place == 0,
@@ -32,9 +39,11 @@ impl Builder {
         (segments.len() <= MOST_SEGMENTS && segments.iter().enumerate().all(is_supported)).then_some(())?;
 
         let mut pieces = Vec::new();
-        segments.iter().for_each(|&(segment, value, size)| self.check_segment(segment, value, size, &mut pieces));
+        segments
+            .iter()
+            .for_each(|&(segment, value, size)| self.check_segment(segment, value, size, &mut pieces));
         let mut starts = vec![self.small(0)];
-        for (Piece::Integer { bits, .. } | Piece::Bits { bits, .. }) in pieces.iter().copied() {
+        for Piece::Integer { bits, .. } | Piece::Bits { bits, .. } in pieces.iter().copied() {
             starts.push(self.exact(IntOp::Add, starts[starts.len() - 1], bits));
         }
         let total = starts[pieces.len()];
@@ -45,9 +54,14 @@ impl Builder {
                 self.usually(true, Test::Writable, &[prefix]);
                 let capacity = self.emit(Op::Capacity, &[prefix]);
                 self.usually(false, Test::Less, &[capacity, total]);
-                self.emit(Op::Lengthen { in_place: segment.kind == SegmentKind::PrivateAppend }, &[prefix, total])
+                self.emit(
+                    Op::Lengthen { in_place: segment.kind == SegmentKind::PrivateAppend },
+                    &[prefix, total],
+                )
             }
-            (None, Some(len)) if len as usize <= MAX_HEAP_BITS => self.emit(Op::BlankBits { len: len as u32 }, &[]),
+            (None, Some(len)) if len as usize <= MAX_HEAP_BITS => {
+                self.emit(Op::BlankBits { len: len as u32 }, &[])
+            }
             (None, _) => {
                 let blank = self.call_helper(&BLANK_BITS, &[total]);
                 self.usually(true, Test::Succeeded, &[blank]);
@@ -58,7 +72,9 @@ impl Builder {
         (self.is_committed, self.checkpoint_age) = (true, None);
         for (piece, start) in pieces.into_iter().zip(starts).skip(append.iter().len()) {
             match piece {
-                Piece::Integer { value, bits, little } => self.emit(Op::WriteInteger { little }, &[result, start, bits, value]),
+                Piece::Integer { value, bits, little } => {
+                    self.emit(Op::WriteInteger { little }, &[result, start, bits, value])
+                }
                 Piece::Bits { value, bits } => self.call_helper(&FILL_BITS, &[result, start, value, bits]),
             };
         }
@@ -72,8 +88,14 @@ impl Builder {
     fn check_segment(&mut self, segment: Segment, value: Value, size: Value, pieces: &mut Vec<Piece>) {
         let (zero, unit) = (self.small(0), self.small(segment.unit.max(1)));
         let is_whole = self.ssa.as_constant(size).is_some_and(|size| size == purlin_term::atom!("all"));
-        let string = self.ssa.as_constant(value).and_then(|value| value.as_bits()).filter(|_| is_whole && segment.kind == SegmentKind::Binary);
-        if let Some(string) = string.filter(|string| string.len() <= LONGEST_INLINE_STRING && string.len().is_multiple_of(segment.unit.max(1))) {
+        let string = self
+            .ssa
+            .as_constant(value)
+            .and_then(|value| value.as_bits())
+            .filter(|_| is_whole && segment.kind == SegmentKind::Binary);
+        if let Some(string) = string.filter(|string| {
+            string.len() <= LONGEST_INLINE_STRING && string.len().is_multiple_of(segment.unit.max(1))
+        }) {
             for at in (0..string.len()).step_by(WINDOW_BITS) {
                 let bits = (string.len() - at).min(WINDOW_BITS);
                 let chunk = self.small(string.data().read(at, bits) as usize);
@@ -96,7 +118,9 @@ impl Builder {
                 self.add_integer(pieces, high, bits - 32, false);
                 self.add_integer(pieces, value, 32, false);
             }
-            (SegmentKind::Integer, Some(bits)) => self.add_integer(pieces, value, bits, segment.little && bits > 8),
+            (SegmentKind::Integer, Some(bits)) => {
+                self.add_integer(pieces, value, bits, segment.little && bits > 8)
+            }
             (SegmentKind::Integer, None) => {
                 let (bits, longest) = (self.segment_bits(size, unit), self.small(WINDOW_BITS));
                 self.usually(true, Test::Less, &[zero, bits]);
@@ -125,10 +149,17 @@ impl Builder {
             return;
         }
         if let Some(&Piece::Integer { value: high, bits: high_bits, little: false }) = pieces.last()
-            && let Some(both) = self.ssa.as_small(high_bits).map(|high_bits| high_bits as usize + bits).filter(|&both| both <= WINDOW_BITS && !little)
+            && let Some(both) = self
+                .ssa
+                .as_small(high_bits)
+                .map(|high_bits| high_bits as usize + bits)
+                .filter(|&both| both <= WINDOW_BITS && !little)
         {
             let (shift, mask) = (self.small(bits), self.small((1 << bits) - 1));
-            let (high, low) = (self.emit(Op::Int { op: IntOp::ShiftLeft, overflow: Overflow::Wraps }, &[high, shift]), self.exact(IntOp::And, value, mask));
+            let (high, low) = (
+                self.emit(Op::Int { op: IntOp::ShiftLeft, overflow: Overflow::Wraps }, &[high, shift]),
+                self.exact(IntOp::And, value, mask),
+            );
             (value, bits) = (self.exact(IntOp::Or, high, low), both);
             pieces.pop();
         }

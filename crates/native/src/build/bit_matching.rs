@@ -28,24 +28,37 @@ impl Builder {
                 let (left, zero) = (self.bits_left(cursor), self.small(0));
                 self.require(false, Test::Less, &[left, args[0]]);
                 if unit > 1 {
-                    let after = if bits.is_multiple_of(unit) { left } else { self.exact(IntOp::Subtract, left, args[0]) };
+                    let after = if bits.is_multiple_of(unit) {
+                        left
+                    } else {
+                        self.exact(IntOp::Subtract, left, args[0])
+                    };
                     let odd_bits = self.exact(IntOp::Remainder, after, args[1]);
                     self.require(true, Test::Same, &[odd_bits, zero]);
                 }
             }
-            ("read_integer", [Some(offset), Some(bits), Some(flags)]) => return self.read_fixed(cursor, offset, bits, Flags::unpack(flags)),
+            ("read_integer", [Some(offset), Some(bits), Some(flags)]) => {
+                return self.read_fixed(cursor, offset, bits, Flags::unpack(flags));
+            }
             ("take_integer", [_, Some(_), Some(flags)]) if !Flags::unpack(flags).little => {
-                let (bits, longest, zero) = (self.segment_bits(args[0], args[1]), self.small(WINDOW_BITS), self.small(0));
+                let (bits, longest, zero) =
+                    (self.segment_bits(args[0], args[1]), self.small(WINDOW_BITS), self.small(0));
                 self.usually(true, Test::Less, &[zero, bits]);
                 self.usually(false, Test::Less, &[longest, bits]);
                 let (left, position) = (self.bits_left(cursor), self.position(cursor));
                 self.require(false, Test::Less, &[left, bits]);
-                let value = self.emit(Op::ReadInteger { signed: Flags::unpack(flags).signed, little: false }, &[cursor, position, bits]);
+                let value = self.emit(
+                    Op::ReadInteger { signed: Flags::unpack(flags).signed, little: false },
+                    &[cursor, position, bits],
+                );
                 self.advance(cursor, bits);
                 return Some(value);
             }
-            ("skip_bits" | "take_bits", [_, Some(_), _]) if self.type_of(args[0]).kinds.overlaps(Kinds::SMALL) => {
-                let (bits, left, position) = (self.segment_bits(args[0], args[1]), self.bits_left(cursor), self.position(cursor));
+            ("skip_bits" | "take_bits", [_, Some(_), _])
+                if self.type_of(args[0]).kinds.overlaps(Kinds::SMALL) =>
+            {
+                let (bits, left, position) =
+                    (self.segment_bits(args[0], args[1]), self.bits_left(cursor), self.position(cursor));
                 self.require(false, Test::Less, &[left, bits]);
                 let taken = if name == "take_bits" { self.sub_bits(cursor, position, bits) } else { cursor };
                 self.advance(cursor, bits);
@@ -58,9 +71,11 @@ impl Builder {
                 return Some(self.sub_bits(cursor, start, bits));
             }
             ("take_utf8", _) => {
-                let (left, position, eight, beyond_ascii) = (self.bits_left(cursor), self.position(cursor), self.small(8), self.small(128));
+                let (left, position, eight, beyond_ascii) =
+                    (self.bits_left(cursor), self.position(cursor), self.small(8), self.small(128));
                 self.require(false, Test::Less, &[left, eight]);
-                let byte = self.emit(Op::ReadInteger { signed: false, little: false }, &[cursor, position, eight]);
+                let byte =
+                    self.emit(Op::ReadInteger { signed: false, little: false }, &[cursor, position, eight]);
                 self.usually(true, Test::Less, &[byte, beyond_ascii]);
                 self.advance(cursor, eight);
                 return Some(byte);
@@ -139,7 +154,13 @@ impl Builder {
         self.merge_values([(long, view), (short, copy)], Repr::Term)
     }
 
-    fn read_fixed(&mut self, cursor: Value, offset: usize, bits: usize, Flags { little, signed }: Flags) -> Option<Value> {
+    fn read_fixed(
+        &mut self,
+        cursor: Value,
+        offset: usize,
+        bits: usize,
+        Flags { little, signed }: Flags,
+    ) -> Option<Value> {
         if bits == 0 || bits > WINDOW_BITS || little && !bits.is_multiple_of(8) {
             return None;
         }
@@ -150,13 +171,24 @@ impl Builder {
             builder.emit(Op::ReadInteger { signed, little }, &[cursor, start, bits])
         };
         // Neighbouring fields share one load, which simplification finds to be the same.
-        let covers = |&(known, start): &(Value, usize)| known == position && start <= offset && offset + bits <= start + WINDOW_BITS;
+        let covers = |&(known, start): &(Value, usize)| {
+            known == position && start <= offset && offset + bits <= start + WINDOW_BITS
+        };
         let reads = |later: &bytecode::Instruction| matches!(later.op, bytecode::Op::Helper { bif, .. } if std::ptr::eq(bif, &READ_INTEGER));
-        let more_follow = self.now.code.instructions[self.now.position as usize + 1..].iter().take(2).any(reads);
-        let window = self.window.filter(covers).or(more_follow.then_some((position, offset))).filter(|_| !signed && !little);
+        let more_follow =
+            self.now.code.instructions[self.now.position as usize + 1..].iter().take(2).any(reads);
+        let window = self
+            .window
+            .filter(covers)
+            .or(more_follow.then_some((position, offset)))
+            .filter(|_| !signed && !little);
         let Some((_, start)) = window else { return Some(read(self, offset, bits)) };
         self.window = window;
-        let (all, below, mask) = (read(self, start, WINDOW_BITS), self.small(start + WINDOW_BITS - offset - bits), self.small((1 << bits) - 1));
+        let (all, below, mask) = (
+            read(self, start, WINDOW_BITS),
+            self.small(start + WINDOW_BITS - offset - bits),
+            self.small((1 << bits) - 1),
+        );
         let shifted = self.exact(IntOp::ShiftRight, all, below);
         Some(self.exact(IntOp::And, shifted, mask))
     }

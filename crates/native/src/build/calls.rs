@@ -39,18 +39,29 @@ pub struct Loop {
 
 impl Builder {
     fn flow_of(&mut self, function: &'static Function) -> Rc<Flow> {
-        self.flows.entry(std::ptr::from_ref(function) as usize).or_insert_with(|| Rc::new(Flow::of(function))).clone()
+        self.flows
+            .entry(std::ptr::from_ref(function) as usize)
+            .or_insert_with(|| Rc::new(Flow::of(function)))
+            .clone()
     }
 
     /// Translates a function into the current block, in place of the current instance.
     pub(super) fn body(&mut self, function: &'static Function, arguments: &[Value]) {
         let flow = self.flow_of(function);
-        let is_peeled = function.code().instructions.len() <= LARGEST_PEELED && self.ssa.values.len() < 2000 && !flow.has_receive;
+        let is_peeled = function.code().instructions.len() <= LARGEST_PEELED
+            && self.ssa.values.len() < 2000
+            && !flow.has_receive;
         let (budget, cursor) = (self.budget, self.now.registers.cursor);
         let caller = std::mem::replace(&mut self.now, Instance::new(function, flow.clone(), arguments));
         self.now.registers.cursor = cursor;
         self.is_committed = false;
-        self.loops.push(Loop { function, callers: self.callers.len(), header: None, kept: Vec::new(), rounds: is_peeled.then(Vec::new) });
+        self.loops.push(Loop {
+            function,
+            callers: self.callers.len(),
+            header: None,
+            kept: Vec::new(),
+            rounds: is_peeled.then(Vec::new),
+        });
         let rounds = if flow.calls_itself_last && !is_peeled {
             self.leave_block().map(|block| (block, arguments.to_vec())).into_iter().collect()
         } else {
@@ -58,17 +69,23 @@ impl Builder {
             self.loops.last_mut().and_then(|own| own.rounds.take()).unwrap_or_default()
         };
         if !rounds.is_empty() {
-            let is_kept = |index: usize| self.known_fun(arguments[index]).is_some() && rounds.iter().all(|round| round.1[index] == arguments[index]);
-            let kept: Vec<_> = (0..arguments.len()).map(|index| is_kept(index).then_some(arguments[index])).collect();
+            let is_kept = |index: usize| {
+                self.known_fun(arguments[index]).is_some()
+                    && rounds.iter().all(|round| round.1[index] == arguments[index])
+            };
+            let kept: Vec<_> =
+                (0..arguments.len()).map(|index| is_kept(index).then_some(arguments[index])).collect();
             let header = self.merge(rounds);
             let params = self.ssa[header].params.clone();
             params.iter().for_each(|&param| self.set_type(param, Type::ANY));
-            let arguments: Vec<_> = kept.iter().zip(params).map(|(kept, param)| kept.unwrap_or(param)).collect();
+            let arguments: Vec<_> =
+                kept.iter().zip(params).map(|(kept, param)| kept.unwrap_or(param)).collect();
             if let Some(own) = self.loops.last_mut() {
                 (own.header, own.kept) = (Some(header), kept);
             }
             self.ssa[header].is_cold &= !self.callers.is_empty();
-            (self.now, self.budget, self.is_committed) = (Instance::new(function, flow, &arguments), budget, false);
+            (self.now, self.budget, self.is_committed) =
+                (Instance::new(function, flow, &arguments), budget, false);
             self.enter(header);
             self.guard(Reason::Yield, true, Test::HasTime, &[]);
             self.run_instance();
@@ -82,12 +99,19 @@ impl Builder {
             return self.terminate(Op::Return, &[result], &[]);
         }
         let block = self.leave_block();
-        self.callers.last_mut().into_iter().for_each(|caller| caller.returns.extend(block.map(|block| (block, result))));
+        self.callers
+            .last_mut()
+            .into_iter()
+            .for_each(|caller| caller.returns.extend(block.map(|block| (block, result))));
     }
 
     pub(super) fn known_fun(&self, fun: Value) -> Option<&'static Callable> {
         match self.ssa[fun].op {
-            Op::MakeFun { callable } if let Symbol::Callable(callable) = self.tables.symbols[callable as usize] => Some(callable),
+            Op::MakeFun { callable }
+                if let Symbol::Callable(callable) = self.tables.symbols[callable as usize] =>
+            {
+                Some(callable)
+            }
             _ => Some(self.ssa.as_constant(fun)?.as_fun()?.callable),
         }
     }
@@ -96,7 +120,9 @@ impl Builder {
         let count = arity + usize::from(matches!(callee, Callee::Fun));
         let args: Vec<_> = (0..count).map(|index| self.get(Operand::x(index))).collect();
         match callee {
-            Callee::Local(index) => self.call_function(&self.now.function.module().functions[index as usize], &args, is_tail),
+            Callee::Local(index) => {
+                self.call_function(&self.now.function.module().functions[index as usize], &args, is_tail)
+            }
             Callee::Bif(bif) => {
                 let symbol = self.symbol(Symbol::Bif(bif));
                 self.emit_call(ssa::Callee::Bif { symbol }, &args, is_tail);
@@ -115,7 +141,9 @@ impl Builder {
     fn call_fun(&mut self, all: &[Value], is_tail: bool) {
         let (&fun, args) = all.split_last().expect("a fun follows its arguments");
         let known = self.known_fun(fun);
-        let likely = known.or_else(|| self.instruction().only_callee().filter(|_| self.effort.speculate && self.effort.generation < 3));
+        let likely = known.or_else(|| {
+            self.instruction().only_callee().filter(|_| self.effort.speculate && self.effort.generation < 3)
+        });
         self.guard(Reason::Error, true, Test::is(Kinds::FUN), &[fun]);
         if let Some(callable) = likely.filter(|callable| callable.arity as usize == args.len()) {
             let own = self.root.module().function_of_lambda(callable).filter(|_| known.is_some());
@@ -124,7 +152,8 @@ impl Builder {
                     let callable = self.symbol(Symbol::Callable(callable));
                     self.guard(Reason::Guess, true, Test::FunIs { callable }, &[fun]);
                 }
-                let captured = (0..callable.captured() as u32).map(|index| self.emit(Op::Captured { index }, &[fun]));
+                let captured =
+                    (0..callable.captured() as u32).map(|index| self.emit(Op::Captured { index }, &[fun]));
                 let args: Vec<_> = args.iter().copied().chain(captured).collect();
                 return self.call_function(function, &args, is_tail);
             }
@@ -138,16 +167,24 @@ impl Builder {
     }
 
     /// The function that `callable` leads to, if it is worth inlining, behind a guard that it still does.
-    fn function_to_inline(&mut self, callable: &'static Callable, args: &[Value]) -> Option<&'static Function> {
+    fn function_to_inline(
+        &mut self,
+        callable: &'static Callable,
+        args: &[Value],
+    ) -> Option<&'static Function> {
         // SAFETY: the module is held below for as long as the code lives, or the function is dropped with it.
         let (function, module) = unsafe { Function::resolve(callable) }.filter(|_| self.effort.speculate)?;
         if !function.has_code() || function.code().instructions.len() > LARGE {
             return None;
         }
-        let is_held = std::ptr::eq(&*module, self.root.module()) || self.tables.inlined.iter().any(|held| std::sync::Arc::ptr_eq(held, &module));
+        let is_held = std::ptr::eq(&*module, self.root.module())
+            || self.tables.inlined.iter().any(|held| std::sync::Arc::ptr_eq(held, &module));
         self.tables.inlined.extend((!is_held).then_some(module));
         self.should_inline(function, args).then(|| {
-            let test = Test::Bound { callable: self.symbol(Symbol::Callable(callable)), function: self.symbol(Symbol::Function(function)) };
+            let test = Test::Bound {
+                callable: self.symbol(Symbol::Callable(callable)),
+                function: self.symbol(Symbol::Function(function)),
+            };
             self.guard(Reason::Guess, true, test, &[]);
             function
         })
@@ -161,7 +198,8 @@ impl Builder {
         let size = function.code().instructions.len();
         let copies = self.loops.iter().filter(|active| std::ptr::eq(active.function, function)).count();
         let passes_fun = args.iter().any(|&arg| self.known_fun(arg).is_some());
-        let is_frequent = instruction.only_callee().is_some() || instruction.profile.counts().0 >= self.now.function.calls() / 4;
+        let is_frequent = instruction.only_callee().is_some()
+            || instruction.profile.counts().0 >= self.now.function.calls() / 4;
         let largest = match copies {
             0 if self.ssa[self.block].is_cold || !is_frequent => TINY,
             0 => LARGE,
@@ -172,22 +210,38 @@ impl Builder {
             return false;
         }
         let flow = self.flow_of(function);
-        !flow.has_receive && (!flow.calls_itself_last || passes_fun && copies == 0 || size <= TINY || copies == 1)
+        !flow.has_receive
+            && (!flow.calls_itself_last || passes_fun && copies == 0 || size <= TINY || copies == 1)
     }
 
     fn call_function(&mut self, function: &'static Function, args: &[Value], is_tail: bool) {
         let callers = self.callers.len();
-        let own_loop = self.loops.iter().rposition(|active| is_tail && active.callers == callers && std::ptr::eq(active.function, function));
+        let own_loop = self.loops.iter().rposition(|active| {
+            is_tail && active.callers == callers && std::ptr::eq(active.function, function)
+        });
         // A copy of a function inside itself is there for its base case, so its recursion stays a call.
-        let is_copy = |index: usize| self.loops[..index].iter().any(|outer| std::ptr::eq(outer.function, function));
+        let is_copy =
+            |index: usize| self.loops[..index].iter().any(|outer| std::ptr::eq(outer.function, function));
         match own_loop.filter(|&index| !is_copy(index) || self.loops[index].header.is_some()) {
-            Some(index) if self.loops[index].kept.iter().zip(args).any(|(kept, arg)| kept.is_some_and(|kept| kept != *arg)) => (),
-            Some(index) if let Some(header) = self.loops[index].header => return self.terminate(Op::Jump, args, &[header]),
+            Some(index)
+                if self.loops[index]
+                    .kept
+                    .iter()
+                    .zip(args)
+                    .any(|(kept, arg)| kept.is_some_and(|kept| kept != *arg)) =>
+            {
+                ()
+            }
+            Some(index) if let Some(header) = self.loops[index].header => {
+                return self.terminate(Op::Jump, args, &[header]);
+            }
             Some(index) if self.loops[index].rounds.is_some() => {
                 let round = self.leave_block().map(|block| (block, args.to_vec()));
                 return self.loops[index].rounds.iter_mut().for_each(|rounds| rounds.extend(round.clone()));
             }
-            None if own_loop.is_none() && self.should_inline(function, args) => return self.inline(function, args, is_tail),
+            None if own_loop.is_none() && self.should_inline(function, args) => {
+                return self.inline(function, args, is_tail);
+            }
             _ => (),
         }
         let callee = match std::ptr::eq(function, self.root) {
@@ -220,7 +274,8 @@ impl Builder {
         }
         let top = (!is_tail).then(|| self.frame_at(self.now.position + 1, true));
         let (shape, state) = self.describe(top);
-        let result = self.emit(Op::Call { arity: args.len() as u32, shape, callee }, &[args, &state].concat());
+        let result =
+            self.emit(Op::Call { arity: args.len() as u32, shape, callee }, &[args, &state].concat());
         if is_tail { self.return_value(result) } else { self.now.registers.after_call(result) }
     }
 }

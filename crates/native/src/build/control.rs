@@ -28,7 +28,10 @@ impl Builder {
             self.translate();
             self.checkpoint_age = self.checkpoint_age.map(|age| age + 1);
             let next = self.now.position + 1;
-            if self.is_reachable && !self.now.flow.is_merge[next as usize] && !self.now.pending.contains_key(&self.now.flow.rank[next as usize]) {
+            if self.is_reachable
+                && !self.now.flow.is_merge[next as usize]
+                && !self.now.pending.contains_key(&self.now.flow.rank[next as usize])
+            {
                 self.now.position = next;
                 continue;
             }
@@ -67,7 +70,8 @@ impl Builder {
     }
 
     pub(super) fn exit(&mut self, reason: Reason) {
-        self.ssa[self.block].is_cold = self.block != Block::ENTRY && (self.ssa[self.block].is_cold || self.ssa[self.block].insts.len() < 2);
+        self.ssa[self.block].is_cold = self.block != Block::ENTRY
+            && (self.ssa[self.block].is_cold || self.ssa[self.block].insts.len() < 2);
         self.terminate(Op::Exit { reason }, &[], &[]);
     }
 
@@ -82,8 +86,13 @@ impl Builder {
             Some(outcome) if outcome == expected => None,
             Some(_) => self.leave_block(),
             None => {
-                let (wanted, other) = (self.new_block(rare == Rare::Expected), self.new_block(rare == Rare::Other));
-                self.terminate(Op::Branch { test }, args, &if expected { [wanted, other] } else { [other, wanted] });
+                let (wanted, other) =
+                    (self.new_block(rare == Rare::Expected), self.new_block(rare == Rare::Other));
+                self.terminate(
+                    Op::Branch { test },
+                    args,
+                    &if expected { [wanted, other] } else { [other, wanted] },
+                );
                 self.enter(wanted);
                 Some(other)
             }
@@ -103,7 +112,9 @@ impl Builder {
     /// The current instruction fails unless the test gives `expected`.
     pub(super) fn require(&mut self, expected: bool, test: Test, args: &[Value]) {
         let mut op = self.instruction().op;
-        let raises = |fail: Position| matches!(self.now.code.instructions[fail as usize].op, bytecode::Op::Fail { .. });
+        let raises = |fail: Position| {
+            matches!(self.now.code.instructions[fail as usize].op, bytecode::Op::Fail { .. })
+        };
         if op.target_mut().is_none_or(|fail| raises(*fail)) {
             return self.guard(Reason::Error, expected, test, args);
         }
@@ -124,7 +135,11 @@ impl Builder {
             return;
         }
         blocks.extend(self.leave_block());
-        let joined = if let [only] = blocks[..] { only } else { self.merge(blocks.iter().map(|&block| (block, Vec::new())).collect()) };
+        let joined = if let [only] = blocks[..] {
+            only
+        } else {
+            self.merge(blocks.iter().map(|&block| (block, Vec::new())).collect())
+        };
         self.enter(joined);
     }
 
@@ -141,8 +156,13 @@ impl Builder {
     }
 
     /// Goes on from these blocks, with the value that each has.
-    pub(super) fn merge_values(&mut self, arms: impl IntoIterator<Item = (Option<Block>, Value)>, repr: Repr) -> Value {
-        let arms: Vec<_> = arms.into_iter().filter_map(|(block, value)| Some((block?, vec![value]))).collect();
+    pub(super) fn merge_values(
+        &mut self,
+        arms: impl IntoIterator<Item = (Option<Block>, Value)>,
+        repr: Repr,
+    ) -> Value {
+        let arms: Vec<_> =
+            arms.into_iter().filter_map(|(block, value)| Some((block?, vec![value]))).collect();
         let (block, value) = match &arms[..] {
             [] if repr == Repr::Float => return self.ssa.float(0.0),
             [] => return self.small(0),
@@ -158,7 +178,13 @@ impl Builder {
 
     /// Runs `work` in another block, and comes back to the current one as it was.
     pub(super) fn aside(&mut self, block: Block, work: impl FnOnce(&mut Self)) {
-        let saved = (self.block, self.is_reachable, self.checkpoint_age, self.is_committed, self.now.registers.clone());
+        let saved = (
+            self.block,
+            self.is_reachable,
+            self.checkpoint_age,
+            self.is_committed,
+            self.now.registers.clone(),
+        );
         self.enter(block);
         self.is_committed = false;
         work(self);
@@ -185,18 +211,26 @@ impl Builder {
         {
             target = later;
         }
-        let origin = (std::mem::replace(&mut self.now.position, target), std::mem::take(&mut self.is_committed));
+        let origin =
+            (std::mem::replace(&mut self.now.position, target), std::mem::take(&mut self.is_committed));
         if matches!(self.instruction().op, bytecode::Op::Fail { .. }) {
             self.exit(Reason::Error);
         } else if let Some(block) = self.leave_block() {
             let mut registers = self.live_registers(target);
             if let Some(header) = self.now.headers.get_mut(&target) {
-                let is_param = |slot: &&mut Option<Value>| slot.is_some_and(|value| self.ssa[header.block].params.contains(&value));
-                let passed = header.registers.all_mut().zip(registers.all_mut()).filter(|pair| is_param(&pair.0));
+                let is_param = |slot: &&mut Option<Value>| {
+                    slot.is_some_and(|value| self.ssa[header.block].params.contains(&value))
+                };
+                let passed =
+                    header.registers.all_mut().zip(registers.all_mut()).filter(|pair| is_param(&pair.0));
                 let args: Vec<_> = passed.filter_map(|(param, arg)| arg.or(*param)).collect();
                 self.ssa.terminate(block, Op::Jump, &args, &[header.block]);
             } else {
-                self.now.pending.entry(self.now.flow.rank[target as usize]).or_default().push(Edge { block, registers });
+                self.now
+                    .pending
+                    .entry(self.now.flow.rank[target as usize])
+                    .or_default()
+                    .push(Edge { block, registers });
             }
         }
         (self.now.position, self.is_committed) = origin;
@@ -206,9 +240,16 @@ impl Builder {
     fn enter_next_merge(&mut self) -> bool {
         let Some((rank, edges)) = self.now.pending.pop_first() else { return false };
         // Code that only raises may be shared by frames of different shapes; each shape gets its own copy.
-        let shape = |edge: &Edge| (edge.registers.x.len(), edge.registers.floats.len(), edge.registers.y.iter().map(|&slot| self.handler_in(slot)).collect::<Vec<_>>());
+        let shape = |edge: &Edge| {
+            (
+                edge.registers.x.len(),
+                edge.registers.floats.len(),
+                edge.registers.y.iter().map(|&slot| self.handler_in(slot)).collect::<Vec<_>>(),
+            )
+        };
         let first = (edges.len() > 1).then(|| shape(&edges[0]));
-        let (mut edges, others): (Vec<_>, Vec<_>) = edges.into_iter().partition(|edge| first.as_ref().is_none_or(|first| shape(edge) == *first));
+        let (mut edges, others): (Vec<_>, Vec<_>) =
+            edges.into_iter().partition(|edge| first.as_ref().is_none_or(|first| shape(edge) == *first));
         if !others.is_empty() {
             self.now.pending.insert(rank, others);
         }
@@ -222,18 +263,32 @@ impl Builder {
         }
 
         let mut registers = edges[0].registers.clone();
-        registers.cursor = registers.cursor.filter(|&known| !is_header && edges.iter().all(|edge| edge.registers.cursor == Some(known)));
-        let (first_float, nil, zero) = (registers.x.len() + registers.y.len(), self.ssa.constant(purlin_term::Term::NIL), self.ssa.float(0.0));
-        let rows: Vec<Vec<_>> = edges.iter_mut().map(|edge| edge.registers.all_mut().map(|slot| *slot).collect()).collect();
+        registers.cursor = registers
+            .cursor
+            .filter(|&known| !is_header && edges.iter().all(|edge| edge.registers.cursor == Some(known)));
+        let (first_float, nil, zero) = (
+            registers.x.len() + registers.y.len(),
+            self.ssa.constant(purlin_term::Term::NIL),
+            self.ssa.float(0.0),
+        );
+        let rows: Vec<Vec<_>> =
+            edges.iter_mut().map(|edge| edge.registers.all_mut().map(|slot| *slot).collect()).collect();
         let varies = |&index: &usize| match rows[0][index] {
             first if is_header => self.handler_in(first).is_none(),
             first => rows.iter().any(|row| row[index] != first),
         };
         let varying: Vec<_> = (0..rows[0].len()).filter(varies).collect();
-        let args = |row: &Vec<Option<Value>>| varying.iter().map(|&index| row[index].unwrap_or(if index < first_float { nil } else { zero })).collect();
+        let args = |row: &Vec<Option<Value>>| {
+            varying
+                .iter()
+                .map(|&index| row[index].unwrap_or(if index < first_float { nil } else { zero }))
+                .collect()
+        };
         let block = self.merge(edges.iter().zip(&rows).map(|(edge, row)| (edge.block, args(row))).collect());
         let mut params = self.ssa[block].params.clone().into_iter();
-        for (_, slot) in registers.all_mut().enumerate().filter(|(index, _)| varying.binary_search(index).is_ok()) {
+        for (_, slot) in
+            registers.all_mut().enumerate().filter(|(index, _)| varying.binary_search(index).is_ok())
+        {
             *slot = params.next();
             slot.filter(|_| is_header).into_iter().for_each(|param| self.set_type(param, Type::ANY));
         }

@@ -46,7 +46,11 @@ impl Live {
             Bank::Y => &mut self.y,
             Bank::Constant => return,
         };
-        bank.0 = if is_live { bank.0 | Bits::only(operand.index()) } else { bank.0 & !Bits::only(operand.index()) };
+        bank.0 = if is_live {
+            bank.0 | Bits::only(operand.index())
+        } else {
+            bank.0 & !Bits::only(operand.index())
+        };
     }
 }
 
@@ -68,13 +72,18 @@ impl Flow {
         let code = function.code();
         let len = code.instructions.len();
         let successors = |position: usize| {
-            let next = Some(position + 1).filter(|&next| next < len && code.instructions[position].op.falls_through());
-            next.into_iter().chain(code.targets(position as Position).map(|target| target as usize)).collect::<SmallVec<[usize; 4]>>().into_iter()
+            let next = Some(position + 1)
+                .filter(|&next| next < len && code.instructions[position].op.falls_through());
+            next.into_iter()
+                .chain(code.targets(position as Position).map(|target| target as usize))
+                .collect::<SmallVec<[usize; 4]>>()
+                .into_iter()
         };
         let order = reverse_postorder(len, successors);
         let mut rank = vec![u32::MAX; len];
         order.iter().zip(0..).for_each(|(&position, place)| rank[position] = place);
-        let (mut is_reached, mut is_merge, mut is_loop_header) = (vec![false; len], vec![false; len], vec![false; len]);
+        let (mut is_reached, mut is_merge, mut is_loop_header) =
+            (vec![false; len], vec![false; len], vec![false; len]);
         for &position in &order {
             for next in successors(position) {
                 is_merge[next] |= std::mem::replace(&mut is_reached[next], true);
@@ -90,7 +99,8 @@ impl Flow {
                 changed |= std::mem::replace(&mut live[position], before) != before && has_receive;
             }
         }
-        let is_own_call = |op| matches!(op, Op::TailCall { callee: Callee::Local(index), .. } if index == function.index);
+        let is_own_call =
+            |op| matches!(op, Op::TailCall { callee: Callee::Local(index), .. } if index == function.index);
         let calls_itself_last = code.instructions.iter().any(|instruction| is_own_call(instruction.op));
         Flow { rank, order, is_merge, is_loop_header, live, calls_itself_last, has_receive }
     }
@@ -105,8 +115,13 @@ fn live_before(code: &Code, position: usize, all: &[Live]) -> Live {
         read.iter().chain(more).for_each(|&operand| live.change(operand, true));
     };
     match op {
-        Op::Move { src, dst } | Op::GetHead { src, dst } | Op::GetTail { src, dst } | Op::GetElement { src, dst, .. } => step(&[dst], &[src], &[]),
-        Op::Swap { first: left, second: right } | Op::Compare { left, right, .. } => step(&[], &[left, right], &[]),
+        Op::Move { src, dst }
+        | Op::GetHead { src, dst }
+        | Op::GetTail { src, dst }
+        | Op::GetElement { src, dst, .. } => step(&[dst], &[src], &[]),
+        Op::Swap { first: left, second: right } | Op::Compare { left, right, .. } => {
+            step(&[], &[left, right], &[])
+        }
         Op::Is { src, .. }
         | Op::IsTuple { src, .. }
         | Op::IsTaggedTuple { src, .. }
@@ -116,7 +131,9 @@ fn live_before(code: &Code, position: usize, all: &[Live]) -> Live {
         | Op::ToFloat { src, .. } => step(&[], &[src], &[]),
         Op::GetList { src, head, tail } => step(&[head, tail], &[src], &[]),
         Op::Cons { head, tail, dst } => step(&[dst], &[head, tail], &[]),
-        Op::Tuple { elements: all, dst } | Op::MakeFun { captured: all, dst, .. } | Op::Helper { arguments: all, dst, .. } => step(&[dst], span(all), &[]),
+        Op::Tuple { elements: all, dst }
+        | Op::MakeFun { captured: all, dst, .. }
+        | Op::Helper { arguments: all, dst, .. } => step(&[dst], span(all), &[]),
         Op::UpdateTuple { src, updates, dst, .. } => step(&[dst], &[src], span(updates)),
         Op::Fail { arguments, .. } => step(&[], span(arguments), &[]),
         Op::Try { slot: dst, .. } | Op::FromFloat { dst, .. } => step(&[dst], &[], &[]),
@@ -134,13 +151,18 @@ fn live_before(code: &Code, position: usize, all: &[Live]) -> Live {
         Op::ToFloat { dst, .. } => live.floats.0 &= !float(dst),
         Op::FromFloat { src, .. } => live.floats.0 |= float(src),
         Op::MoveFloat { src, dst } => live.floats.0 = live.floats.0 & !float(dst) | float(src),
-        Op::Float { left, right, dst, .. } => live.floats.0 = live.floats.0 & !float(dst) | float(left) | float(right),
+        Op::Float { left, right, dst, .. } => {
+            live.floats.0 = live.floats.0 & !float(dst) | float(left) | float(right)
+        }
         // The interpreter collects here, with this many registers as roots, so none may be left stale.
         Op::TestHeap { live: count, .. } => live.x.0 |= Bits::only(count as usize).wrapping_sub(1),
         _ => (),
     }
-    code.targets(position as Position).map(|target| all[target as usize]).fold(live, |live, target| match op {
-        Op::Try { .. } => Live { y: live.y.union(target.y), ..live },
-        _ => live.union(target),
-    })
+    code.targets(position as Position).map(|target| all[target as usize]).fold(
+        live,
+        |live, target| match op {
+            Op::Try { .. } => Live { y: live.y.union(target.y), ..live },
+            _ => live.union(target),
+        },
+    )
 }

@@ -17,7 +17,11 @@ impl Builder {
         let all = self.get_all(arguments);
         let (args, next) = (&all[usize::from(bif.variadic)..], self.now.position + 1);
         if self.predicate(bif, args) {
-            for (answer, block) in std::mem::take(&mut self.failed).into_iter().map(|block| (false, block)).chain(self.leave_block().map(|block| (true, block))) {
+            for (answer, block) in std::mem::take(&mut self.failed)
+                .into_iter()
+                .map(|block| (false, block))
+                .chain(self.leave_block().map(|block| (true, block)))
+            {
                 self.aside(block, |builder| {
                     let answer = builder.ssa.constant(Term::bool(answer));
                     builder.now.registers.set(dst, answer);
@@ -62,7 +66,9 @@ impl Builder {
             ("erlang", "length" | "map_size" | "size") => Type::range(0, 1 << 40),
             ("math", _) | ("", "take_float") => Type::of(Kinds::FLOAT),
             ("", "put_keys" | "update_keys") => Type::of(Kinds::MAP),
-            ("", "read_bits" | "read_tail" | "take_bits" | "build_bits") => Type::of(Kinds::BITS & !Kinds::CURSOR),
+            ("", "read_bits" | "read_tail" | "take_bits" | "build_bits") => {
+                Type::of(Kinds::BITS & !Kinds::CURSOR)
+            }
             _ => return result,
         };
         self.ssa.append(self.block, Op::Assume { known }, &[result]);
@@ -72,9 +78,12 @@ impl Builder {
     /// For a BIF that gives a boolean and cannot fail: goes on where it is true, with `failed` where it is false.
     fn predicate(&mut self, bif: &Bif, args: &[Value]) -> bool {
         match (bif.module, args) {
-            ("erlang", &[value]) => type_test(bif.name).map(|test| self.is_of_type(test, value, Otherwise::Answer)),
+            ("erlang", &[value]) => {
+                type_test(bif.name).map(|test| self.is_of_type(test, value, Otherwise::Answer))
+            }
             ("erlang", &[left, right]) => comparison(bif.name).map(|(comparison, is_swapped)| {
-                let (operands, slots) = if is_swapped { ([right, left], [1, 0]) } else { ([left, right], [0, 1]) };
+                let (operands, slots) =
+                    if is_swapped { ([right, left], [1, 0]) } else { ([left, right], [0, 1]) };
                 self.compare(comparison, operands, slots, Otherwise::Answer);
             }),
             _ => None,
@@ -98,13 +107,19 @@ impl Builder {
                 self.require(true, Test::is(Kinds::BITS), &[bits]);
                 let (size, seven, three) = (self.emit(Op::BitSize, &[bits]), self.small(7), self.small(3));
                 let rounded_up = self.exact(IntOp::Add, size, seven);
-                Some(if bif.name == "bit_size" { size } else { self.exact(IntOp::ShiftRight, rounded_up, three) })
+                Some(if bif.name == "bit_size" {
+                    size
+                } else {
+                    self.exact(IntOp::ShiftRight, rounded_up, three)
+                })
             }
             ("erlang", "min" | "max", &[left, right]) => self.extreme(bif.name == "max", left, right),
             ("erlang", "not", &[operand]) => Some(self.logic(&[operand], |truths| !truths[0])),
             ("erlang", "and", operands) => Some(self.logic(operands, |truths| truths[0] && truths[1])),
             ("erlang", "or", operands) => Some(self.logic(operands, |truths| truths[0] || truths[1])),
-            ("", "get_key", &[map, key]) | ("erlang", "map_get", &[key, map]) | ("maps", "get", &[key, map]) => {
+            ("", "get_key", &[map, key])
+            | ("erlang", "map_get", &[key, map])
+            | ("maps", "get", &[key, map]) => {
                 self.type_of(key).kinds.within(!Kinds::POINTER).then_some(())?;
                 let other = self.fork(true, Test::is(Kinds::FLAT_MAP), &[map], Rare::Other);
                 self.unusual.extend(other);
@@ -115,7 +130,9 @@ impl Builder {
             ("", "new_map", fields) => Some(self.emit(Op::FlatMap, fields)),
             ("", "build_bits", segments) => self.build_bits(segments),
             ("", name, [cursor, rest @ ..]) => self.match_bits(name, *cursor, rest),
-            ("erlang", name, &[number]) | ("math", name @ "sqrt", &[number]) => self.unary_arithmetic(name, number),
+            ("erlang", name, &[number]) | ("math", name @ "sqrt", &[number]) => {
+                self.unary_arithmetic(name, number)
+            }
             ("erlang", name, &[left, right]) => {
                 let (on_integers, on_floats) = operator(name)?;
                 self.arithmetic(on_integers, on_floats, [left, right], [0, 1])
@@ -130,14 +147,19 @@ impl Builder {
         let (size, zero) = (self.emit(Op::TupleSize, &[tuple]), self.small(0));
         self.require(true, Test::Less, &[zero, index]);
         self.require(false, Test::Less, &[size, index]);
-        match self.ssa.as_small(index).and_then(|index| u32::try_from(index - 1).ok().filter(|&index| index < 1 << 24)) {
+        match self
+            .ssa
+            .as_small(index)
+            .and_then(|index| u32::try_from(index - 1).ok().filter(|&index| index < 1 << 24))
+        {
             Some(index) => self.emit(Op::Element { index }, &[tuple]),
             None => self.emit(Op::ElementAt, &[tuple, index]),
         }
     }
 
     fn extreme(&mut self, is_max: bool, left: Value, right: Value) -> Option<Value> {
-        let seen = Some(self.seen(left, 0) | self.seen(right, 1)).filter(|&seen| seen == Seen::SMALL || seen == Seen::FLOAT)?;
+        let seen = Some(self.seen(left, 0) | self.seen(right, 1))
+            .filter(|&seen| seen == Seen::SMALL || seen == Seen::FLOAT)?;
         let ordered = if is_max { [left, right] } else { [right, left] };
         if seen == Seen::SMALL {
             ordered.iter().for_each(|&operand| self.guess(operand, Kinds::SMALL));
@@ -156,12 +178,18 @@ impl Builder {
         for &operand in operands {
             for (block, truths) in std::mem::take(&mut paths) {
                 self.rejoin(block);
-                paths.push((self.fork(false, Test::Same, &[operand, yes], Rare::Neither), [&truths[..], &[true]].concat()));
+                paths.push((
+                    self.fork(false, Test::Same, &[operand, yes], Rare::Neither),
+                    [&truths[..], &[true]].concat(),
+                ));
                 self.require(true, Test::Same, &[operand, no]);
                 paths.push((self.leave_block(), [&truths[..], &[false]].concat()));
             }
         }
-        self.merge_values(paths.into_iter().map(|(block, truths)| (block, if apply(&truths) { yes } else { no })), Repr::Term)
+        self.merge_values(
+            paths.into_iter().map(|(block, truths)| (block, if apply(&truths) { yes } else { no })),
+            Repr::Term,
+        )
     }
 }
 

@@ -8,9 +8,9 @@ mod calls;
 mod control;
 mod flow;
 mod helpers;
+mod predicates;
 mod selection;
 mod state;
-mod predicates;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -125,7 +125,15 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
 impl Instance {
     fn new(function: &'static Function, flow: Rc<Flow>, arguments: &[Value]) -> Instance {
         let (code, registers) = (function.code(), Registers::with_arguments(arguments));
-        Instance { function, code, flow, position: 0, registers, pending: BTreeMap::new(), headers: HashMap::default() }
+        Instance {
+            function,
+            code,
+            flow,
+            position: 0,
+            registers,
+            pending: BTreeMap::new(),
+            headers: HashMap::default(),
+        }
     }
 }
 
@@ -161,7 +169,8 @@ impl Builder {
             return value;
         }
         // Unboxing may put an allocation in front of any use of a float.
-        let may_box = self.has_boxes && args.iter().any(|&arg| matches!(self.ssa[arg].op, Op::Box | Op::Parameter));
+        let may_box =
+            self.has_boxes && args.iter().any(|&arg| matches!(self.ssa[arg].op, Op::Box | Op::Parameter));
         if op.may_exit() || op.allocates() || op.enters_runtime() || may_box {
             self.ensure_checkpoint();
         }
@@ -195,8 +204,14 @@ impl Builder {
     /// Passes on what the source compiler proved of the current instruction's operands.
     fn assume_noted_types(&mut self) {
         let (notes, position) = (&self.now.code.type_notes, self.now.position);
-        for note in notes[notes.partition_point(|note| note.position < position)..].iter().take_while(|note| note.position == position) {
-            let (value, known) = (self.get(note.operand), noted_type(self.now.function.module().file.types[note.type_index as usize]));
+        for note in notes[notes.partition_point(|note| note.position < position)..]
+            .iter()
+            .take_while(|note| note.position == position)
+        {
+            let (value, known) = (
+                self.get(note.operand),
+                noted_type(self.now.function.module().file.types[note.type_index as usize]),
+            );
             if self.type_of(value).meet(known) != self.type_of(value) {
                 self.ssa.append(self.block, Op::Assume { known }, &[value]);
             }
@@ -231,8 +246,12 @@ impl Builder {
                 self.test(op);
                 self.send_failures_to(fail);
             }
-            Bytecode::SelectValue { src, cases, fail } => self.select_value(src, &self.now.code.cases[cases.range()], fail),
-            Bytecode::SelectArity { src, cases, fail } => self.select_arity(src, &self.now.code.cases[cases.range()], fail),
+            Bytecode::SelectValue { src, cases, fail } => {
+                self.select_value(src, &self.now.code.cases[cases.range()], fail)
+            }
+            Bytecode::SelectArity { src, cases, fail } => {
+                self.select_arity(src, &self.now.code.cases[cases.range()], fail)
+            }
             Bytecode::GetList { src, head, tail } => {
                 let cell = self.get(src);
                 let parts = (self.emit(Op::Head, &[cell]), self.emit(Op::Tail, &[cell]));
@@ -243,7 +262,9 @@ impl Builder {
             Bytecode::GetTail { src, dst } => self.define_from(dst, Op::Tail, &[src]),
             Bytecode::GetElement { src, index, dst } => self.define_from(dst, Op::Element { index }, &[src]),
             Bytecode::Cons { head, tail, dst } => self.define_from(dst, Op::Cons, &[head, tail]),
-            Bytecode::Tuple { elements, dst } => self.define_from(dst, Op::Tuple, &self.now.code.operands[elements.range()]),
+            Bytecode::Tuple { elements, dst } => {
+                self.define_from(dst, Op::Tuple, &self.now.code.operands[elements.range()])
+            }
             Bytecode::UpdateTuple { src, arity, updates, dst } => {
                 let (source, updates) = (self.get(src), self.get_all(updates));
                 let updated = self.update_tuple(source, arity, &updates);
@@ -300,7 +321,9 @@ impl Builder {
         let mut args = self.ssa[source].args.to_vec();
         match self.ssa[source].op {
             Op::Tuple if args.len() == arity as usize => {
-                updates.chunks_exact(2).for_each(|pair| args[self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = pair[1]);
+                updates
+                    .chunks_exact(2)
+                    .for_each(|pair| args[self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = pair[1]);
                 self.emit(Op::Tuple, &args)
             }
             _ => self.emit(Op::UpdateTuple { arity }, &[&[source], updates].concat()),
@@ -344,6 +367,14 @@ fn noted_type(noted: beamfile::Type) -> Type {
         (Noted::TUPLE, Kinds::TUPLE),
         (Noted::RECORD, Kinds::RECORD),
     ];
-    let kinds = equivalents.iter().filter(|pair| noted.kinds.contains(pair.0)).fold(Kinds::EMPTY, |all, pair| all | pair.1);
-    Type::ANY.meet(Type { kinds, min: noted.min.unwrap_or(i64::MIN), max: noted.max.unwrap_or(i64::MAX), arity: None })
+    let kinds = equivalents
+        .iter()
+        .filter(|pair| noted.kinds.contains(pair.0))
+        .fold(Kinds::EMPTY, |all, pair| all | pair.1);
+    Type::ANY.meet(Type {
+        kinds,
+        min: noted.min.unwrap_or(i64::MIN),
+        max: noted.max.unwrap_or(i64::MAX),
+        arity: None,
+    })
 }

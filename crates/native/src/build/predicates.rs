@@ -46,7 +46,10 @@ impl Builder {
                 let next = self.now.code.instructions[self.now.position as usize + 1].op;
                 let is_implied = matches!(next, Bytecode::IsTuple { src: same, fail: to, .. } if (same, to) == (src, fail));
                 // The source compiler's note on the next instruction would vouch for what is not tested yet.
-                if test == TypeTest::Tuple && is_implied && !self.now.flow.is_merge[self.now.position as usize + 1] {
+                if test == TypeTest::Tuple
+                    && is_implied
+                    && !self.now.flow.is_merge[self.now.position as usize + 1]
+                {
                     self.now.position += 1;
                     return self.test(next);
                 }
@@ -95,7 +98,9 @@ impl Builder {
     pub(super) fn is_of_type(&mut self, test: TypeTest, value: Value, otherwise: Otherwise) {
         let seen = self.seen(value, 0);
         match test {
-            TypeTest::Integer | TypeTest::Number if seen == Seen::SMALL => return self.guess(value, Kinds::SMALL),
+            TypeTest::Integer | TypeTest::Number if seen == Seen::SMALL => {
+                return self.guess(value, Kinds::SMALL);
+            }
             TypeTest::Number if seen == Seen::FLOAT => return self.guess(value, Kinds::FLOAT),
             _ => (),
         }
@@ -117,13 +122,23 @@ impl Builder {
     }
 
     /// `slots` are where the profile has the two operands.
-    pub(super) fn compare(&mut self, comparison: Comparison, operands: [Value; 2], slots: [usize; 2], otherwise: Otherwise) {
+    pub(super) fn compare(
+        &mut self,
+        comparison: Comparison,
+        operands: [Value; 2],
+        slots: [usize; 2],
+        otherwise: Otherwise,
+    ) {
         use Comparison::*;
         let expected = matches!(comparison, Less | Equal | Same);
         let is_order = matches!(comparison, Less | GreaterOrEqual);
         let on_integers = if is_order { Test::Less } else { Test::Same };
         let needs_only_identity = |value: Value| {
-            let unlike_any_other = if matches!(comparison, Same | NotSame) { !Kinds::POINTER } else { !(Kinds::POINTER | Kinds::SMALL) };
+            let unlike_any_other = if matches!(comparison, Same | NotSame) {
+                !Kinds::POINTER
+            } else {
+                !(Kinds::POINTER | Kinds::SMALL)
+            };
             !is_order && self.type_of(value).kinds.within(unlike_any_other)
         };
         if operands.into_iter().any(needs_only_identity) {
@@ -134,26 +149,50 @@ impl Builder {
             operands.iter().for_each(|&value| self.guess(value, Kinds::SMALL));
             return self.check(expected, on_integers, &operands, otherwise);
         }
-        let is_exact_float = |side: usize| seen[side] == Seen::FLOAT || self.ssa.as_small(operands[side]).is_some_and(|small| small.abs() < 1 << 53);
+        let is_exact_float = |side: usize| {
+            seen[side] == Seen::FLOAT
+                || self.ssa.as_small(operands[side]).is_some_and(|small| small.abs() < 1 << 53)
+        };
         if !matches!(comparison, Same | NotSame) && is_exact_float(0) && is_exact_float(1) {
             let floats = [0, 1].map(|side| self.to_float(operands[side], seen[side]));
-            return self.check(expected, if is_order { Test::FloatLess } else { Test::FloatEqual }, &floats, otherwise);
+            return self.check(
+                expected,
+                if is_order { Test::FloatLess } else { Test::FloatEqual },
+                &floats,
+                otherwise,
+            );
         }
 
         // Each arm ends where the answer is known: `expected` goes on, and the other has failed.
         let (mut holds, mut others) = (Vec::new(), Vec::new());
-        let rare = if seen.iter().all(|seen| seen.within(Seen::SMALL | Seen::IMMEDIATE)) { Rare::Expected } else { Rare::Neither };
+        let rare = if seen.iter().all(|seen| seen.within(Seen::SMALL | Seen::IMMEDIATE)) {
+            Rare::Expected
+        } else {
+            Rare::Neither
+        };
         if matches!(comparison, Same | NotSame) {
-            let (same, different) = if expected { (&mut holds, &mut others) } else { (&mut others, &mut holds) };
+            let (same, different) =
+                if expected { (&mut holds, &mut others) } else { (&mut others, &mut holds) };
             self.set_aside_if(Test::Same, &operands, same);
-            operands.iter().for_each(|&value| different.extend(self.fork(true, Test::is(Kinds::POINTER), &[value], rare)));
+            operands.iter().for_each(|&value| {
+                different.extend(self.fork(true, Test::is(Kinds::POINTER), &[value], rare))
+            });
         } else if seen.iter().all(|&seen| seen == Seen::NOTHING || !seen.within(Seen(!Seen::SMALL.0))) {
-            let not_small: Vec<_> = operands.iter().filter_map(|&value| self.fork(true, Test::is(Kinds::SMALL), &[value], Rare::Neither)).collect();
+            let not_small: Vec<_> = operands
+                .iter()
+                .filter_map(|&value| self.fork(true, Test::is(Kinds::SMALL), &[value], Rare::Neither))
+                .collect();
             self.check(expected, on_integers, &operands, otherwise);
             holds.extend(self.leave_block());
             self.rejoin(not_small);
         }
-        let name = if is_order { "<" } else if matches!(comparison, Same | NotSame) { "=:=" } else { "==" };
+        let name = if is_order {
+            "<"
+        } else if matches!(comparison, Same | NotSame) {
+            "=:="
+        } else {
+            "=="
+        };
         let args = [self.call_erlang(name, &operands), self.ssa.constant(Term::bool(true))];
         self.check(expected, Test::Same, &args, otherwise);
         self.failed.extend(others);
@@ -169,27 +208,56 @@ impl Builder {
             Bank::Constant => Some(code.constants[operand.index()]),
             _ => self.ssa.as_constant(self.now.registers.get(operand)?),
         };
-        let known = |operand: Operand| constant(operand).map(Type::of_constant).or_else(|| Some(self.type_of(self.now.registers.get(operand)?)));
-        let has_arity = |src, arity| purlin_ssa::passes::infer::outcome(Test::Arity { arity, among: Kinds::ANY }, known(src)?, Type::ANY);
+        let known = |operand: Operand| {
+            constant(operand)
+                .map(Type::of_constant)
+                .or_else(|| Some(self.type_of(self.now.registers.get(operand)?)))
+        };
+        let has_arity = |src, arity| {
+            purlin_ssa::passes::infer::outcome(
+                Test::Arity { arity, among: Kinds::ANY },
+                known(src)?,
+                Type::ANY,
+            )
+        };
         let (passes, fail) = match code.instructions[position as usize].op {
             Bytecode::Jump { to } => return Some(to),
             Bytecode::Is { test, src, fail } if !matches!(test, TypeTest::Binary | TypeTest::Boolean) => {
-                let (kinds, accepted) = (known(src)?.kinds, accepted(test).iter().fold(Kinds::EMPTY, |all, &kinds| all | kinds));
-                ((kinds.within(accepted) || !kinds.overlaps(accepted)).then_some(kinds.overlaps(accepted))?, fail)
+                let (kinds, accepted) =
+                    (known(src)?.kinds, accepted(test).iter().fold(Kinds::EMPTY, |all, &kinds| all | kinds));
+                (
+                    (kinds.within(accepted) || !kinds.overlaps(accepted))
+                        .then_some(kinds.overlaps(accepted))?,
+                    fail,
+                )
             }
             Bytecode::IsTuple { src, arity, fail } => (has_arity(src, arity)?, fail),
             Bytecode::IsTaggedTuple { src, arity, fail, .. } if !has_arity(src, arity)? => (false, fail),
             Bytecode::IsTaggedTuple { src, tag, fail, .. } => {
-                let tuple = Some(&self.ssa[self.now.registers.get(src).filter(|_| src.bank() != Bank::Constant)?]).filter(|made| made.op == Op::Tuple)?;
+                let tuple =
+                    Some(&self.ssa[self.now.registers.get(src).filter(|_| src.bank() != Bank::Constant)?])
+                        .filter(|made| made.op == Op::Tuple)?;
                 (self.ssa.as_constant(tuple.args[0])?.is(constant(tag)?), fail)
             }
-            Bytecode::Compare { comparison: comparison @ (Comparison::Same | Comparison::NotSame), left, right, fail } => {
-                let differ = !known(left)?.kinds.overlaps(known(right)?.kinds) && constant(right)?.is_immediate();
-                ((!differ && order::equal_exact(constant(left)?, constant(right)?)) == (comparison == Comparison::Same), fail)
+            Bytecode::Compare {
+                comparison: comparison @ (Comparison::Same | Comparison::NotSame),
+                left,
+                right,
+                fail,
+            } => {
+                let differ =
+                    !known(left)?.kinds.overlaps(known(right)?.kinds) && constant(right)?.is_immediate();
+                (
+                    (!differ && order::equal_exact(constant(left)?, constant(right)?))
+                        == (comparison == Comparison::Same),
+                    fail,
+                )
             }
             Bytecode::SelectValue { src, cases, fail } => {
                 let word = constant(src)?.word();
-                return Some(code.cases[cases.range()].iter().find(|case| case.0 == word).map_or(fail, |case| case.1));
+                return Some(
+                    code.cases[cases.range()].iter().find(|case| case.0 == word).map_or(fail, |case| case.1),
+                );
             }
             _ => return None,
         };
@@ -198,7 +266,8 @@ impl Builder {
 
     /// Calls a BIF of the `erlang` module that should not fail here.
     pub(super) fn call_erlang(&mut self, name: &str, args: &[Value]) -> Value {
-        let bif = purlin_vm::Bif::find(purlin_term::atom!("erlang"), purlin_term::Atom::named(name), args.len());
+        let bif =
+            purlin_vm::Bif::find(purlin_term::atom!("erlang"), purlin_term::Atom::named(name), args.len());
         let result = self.call_helper(bif.expect("the operators are built in"), args);
         if name == "float" {
             self.guard(Reason::Error, true, Test::Succeeded, &[result]);

@@ -17,7 +17,8 @@ impl Builder {
     pub(super) fn select_value(&mut self, src: Operand, cases: &[(u64, Position)], fail: Position) {
         let value = self.get(src);
         // SAFETY: the cases of this instruction are the words of immediates.
-        let cases: Vec<Case> = cases.iter().map(|&(word, target)| (unsafe { Term::from_word(word) }, target)).collect();
+        let cases: Vec<Case> =
+            cases.iter().map(|&(word, target)| (unsafe { Term::from_word(word) }, target)).collect();
         let (integers, others): (Vec<Case>, Vec<Case>) = cases.iter().partition(|case| case.0.is_small());
         if integers.len() > LONGEST_CHAIN {
             let not_integer = self.fork(true, Test::is(Kinds::SMALL), &[value], Rare::Neither);
@@ -35,7 +36,11 @@ impl Builder {
         if cases.len() > LONGEST_CHAIN {
             self.jump_unless(true, Test::is(Kinds::TUPLE), &[tuple], fail);
             let arity = self.emit(Op::TupleSize, &[tuple]);
-            return self.search_integers(arity, cases.iter().map(|case| (Term::size(case.0 as usize), case.1)).collect(), fail);
+            return self.search_integers(
+                arity,
+                cases.iter().map(|case| (Term::size(case.0 as usize), case.1)).collect(),
+                fail,
+            );
         }
         for &(arity, target) in cases {
             self.jump_unless(false, Test::Arity { arity: arity as u32, among: Kinds::ANY }, &[tuple], target);
@@ -66,8 +71,13 @@ impl Builder {
         self.jump_unless(true, Test::is(Kinds::ATOM), &[value], fail);
         let mask = (cases.len().next_power_of_two() * 2 - 1) as u32;
         let mut buckets = vec![Vec::new(); mask as usize + 1];
-        cases.into_iter().for_each(|case| buckets[(case.0.as_atom().map_or(0, |atom| atom.text_hash()) as u32 & mask) as usize].push(case));
-        let (hash, keys) = (self.emit(Op::AtomHash { mask }, &[value]), buckets.iter().enumerate().map(|(index, bucket)| (!bucket.is_empty()).then_some(index)));
+        cases.into_iter().for_each(|case| {
+            buckets[(case.0.as_atom().map_or(0, |atom| atom.text_hash()) as u32 & mask) as usize].push(case)
+        });
+        let (hash, keys) = (
+            self.emit(Op::AtomHash { mask }, &[value]),
+            buckets.iter().enumerate().map(|(index, bucket)| (!bucket.is_empty()).then_some(index)),
+        );
         for (bucket, block) in self.switch(hash, 0, keys.collect()) {
             self.aside(block, |builder| {
                 builder.try_each(value, bucket.map_or(&[], |bucket| &buckets[bucket]));

@@ -97,12 +97,20 @@ impl Builder {
         let y = handlers.fold(y, |y, handler| y.union(all[handler as usize].y));
         let last_y = registers.y.len().wrapping_sub(1);
         let keep = |slots: &[Option<Value>], live: super::flow::Bits| {
-            let len = (0..slots.len().max(live.extent())).rfind(|&index| live.has(index)).map_or(0, |last| last + 1);
-            (0..len).map(|index| slots.get(index).copied().flatten().filter(|_| live.has(index))).collect::<Slots>()
+            let len = (0..slots.len().max(live.extent()))
+                .rfind(|&index| live.has(index))
+                .map_or(0, |last| last + 1);
+            (0..len)
+                .map(|index| slots.get(index).copied().flatten().filter(|_| live.has(index)))
+                .collect::<Slots>()
         };
         Registers {
             x: keep(&registers.x, x),
-            y: (registers.y.iter().enumerate()).map(|(place, &slot)| slot.filter(|_| y.has(last_y - place) || self.handler_in(slot).is_some())).collect(),
+            y: (registers.y.iter().enumerate())
+                .map(|(place, &slot)| {
+                    slot.filter(|_| y.has(last_y - place) || self.handler_in(slot).is_some())
+                })
+                .collect(),
             floats: keep(&registers.floats, floats).into_vec(),
             cursor: registers.cursor,
         }
@@ -115,9 +123,14 @@ impl Builder {
             live = Registers { y: live.y, ..Registers::default() };
         }
         let nil = self.ssa.constant(Term::NIL);
-        let values = live.y.iter().chain(&live.x).chain(&live.floats).map(|slot| slot.unwrap_or(nil)).collect();
+        let values =
+            live.y.iter().chain(&live.x).chain(&live.floats).map(|slot| slot.unwrap_or(nil)).collect();
         let [y, x, floats] = [live.y.len(), live.x.len(), live.floats.len()].map(|len| len as u32);
-        Suspended { frame: FrameState { function: self.now.function, position, y, x, floats }, values, returns: Vec::new() }
+        Suspended {
+            frame: FrameState { function: self.now.function, position, y, x, floats },
+            values,
+            returns: Vec::new(),
+        }
     }
 
     /// The shape and values of the callers' frames, and of `top` if there is one.
@@ -125,7 +138,9 @@ impl Builder {
         let all = || self.callers.iter().chain(&top);
         let values: Vec<_> = all().flat_map(|frame| &frame.values).copied().collect();
         let has_handler = values.iter().any(|&value| self.handler_in(Some(value)).is_some());
-        self.tables.shapes.push(Shape { frames: all().map(|suspended| suspended.frame).collect(), has_handler });
+        self.tables
+            .shapes
+            .push(Shape { frames: all().map(|suspended| suspended.frame).collect(), has_handler });
         (self.tables.shapes.len() as u32 - 1, values)
     }
 
@@ -133,8 +148,12 @@ impl Builder {
     /// changed since, but it keeps older values alive.
     pub(super) fn ensure_checkpoint(&mut self) {
         const OLDEST: u32 = 10;
-        let is_amid_floats = self.now.registers.floats.iter().any(Option::is_some) && self.now.flow.live[self.now.position as usize].floats.extent() > 0;
-        if self.is_committed || !self.is_reachable || self.checkpoint_age.is_some_and(|age| age <= OLDEST || is_amid_floats) {
+        let is_amid_floats = self.now.registers.floats.iter().any(Option::is_some)
+            && self.now.flow.live[self.now.position as usize].floats.extent() > 0;
+        if self.is_committed
+            || !self.is_reachable
+            || self.checkpoint_age.is_some_and(|age| age <= OLDEST || is_amid_floats)
+        {
             return;
         }
         let top = self.frame_at(self.now.position, false);

@@ -6,7 +6,9 @@
 
 use std::cell::RefCell;
 
-use regalloc2::{Block, Ctx, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, RegallocOptions, VReg};
+use regalloc2::{
+    Block, Ctx, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, RegallocOptions, VReg,
+};
 
 use super::{Function, Inst, Op};
 
@@ -30,7 +32,11 @@ struct Adapter<'a> {
 }
 
 /// Gives the allocation to `consume`. Instructions are numbered through the blocks, in order.
-pub fn allocate<R>(function: &Function, machine: &Machine, consume: impl FnOnce(&Output) -> R) -> Result<R, regalloc2::RegAllocError> {
+pub fn allocate<R>(
+    function: &Function,
+    machine: &Machine,
+    consume: impl FnOnce(&Output) -> R,
+) -> Result<R, regalloc2::RegAllocError> {
     thread_local!(static BUFFERS: RefCell<Ctx> = RefCell::default());
     let mut adapter = Adapter {
         function,
@@ -50,8 +56,19 @@ pub fn allocate<R>(function: &Function, machine: &Machine, consume: impl FnOnce(
                 adapter.jump_arguments[index] = inst.input_registers().collect();
             } else {
                 (machine.operands)(inst, &mut adapter.operands);
-                let position = if matches!(inst.op, Op::Call(_)) { regalloc2::OperandPos::Late } else { regalloc2::OperandPos::Early };
-                let kept = |register| Operand::new(register, regalloc2::OperandConstraint::Any, regalloc2::OperandKind::Use, position);
+                let position = if matches!(inst.op, Op::Call(_)) {
+                    regalloc2::OperandPos::Late
+                } else {
+                    regalloc2::OperandPos::Early
+                };
+                let kept = |register| {
+                    Operand::new(
+                        register,
+                        regalloc2::OperandConstraint::Any,
+                        regalloc2::OperandKind::Use,
+                        position,
+                    )
+                };
                 adapter.operands.extend(function.kept_by(inst).map(kept));
             }
             adapter.operand_ends.push(adapter.operands.len());
@@ -60,7 +77,9 @@ pub fn allocate<R>(function: &Function, machine: &Machine, consume: impl FnOnce(
         block.successors.iter().for_each(|next| adapter.predecessors[next.index()].push(Block::new(index)));
     }
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-    BUFFERS.with_borrow_mut(|buffers| regalloc2::run_with_ctx(&adapter, &machine.registers, &options, buffers).map(consume))
+    BUFFERS.with_borrow_mut(|buffers| {
+        regalloc2::run_with_ctx(&adapter, &machine.registers, &options, buffers).map(consume)
+    })
 }
 
 impl regalloc2::Function for Adapter<'_> {

@@ -70,8 +70,15 @@ pub enum Condition {
     AnyBit(u8),
     LowByte(u8),
     /// The term is boxed, which may be known, and the low byte of its header is in this range.
-    HeaderByte { first: u8, last: u8, is_boxed: bool },
-    Header { word: u64, is_boxed: bool },
+    HeaderByte {
+        first: u8,
+        last: u8,
+        is_boxed: bool,
+    },
+    Header {
+        word: u64,
+        is_boxed: bool,
+    },
     FloatLess,
     FloatEqual,
     Finite,
@@ -99,7 +106,9 @@ pub enum Op {
     Alu(Alu, OnOverflow),
     /// The high word of a signed product.
     MultiplyHigh,
-    Divide { remainder: bool },
+    Divide {
+        remainder: bool,
+    },
     /// Makes a small integer of a number.
     Tag,
     SwapBytes,
@@ -108,9 +117,15 @@ pub enum Op {
     /// The value is the last input.
     Store(Address, Width),
     /// Copies words from the input plus an offset to the heap plus an offset.
-    CopyToHeap { from: i32, to: i32, words: u32 },
+    CopyToHeap {
+        from: i32,
+        to: i32,
+        words: u32,
+    },
     /// Takes an address and a number of bytes, and copies whole words that cover them to the heap plus an offset.
-    CopyBytesToHeap { to: i32 },
+    CopyBytesToHeap {
+        to: i32,
+    },
     /// The word at this offset in a bitstring, or the second input if it is a heap bitstring.
     ViewField(i32),
     /// Takes a flat map, its key tuple and a key. Gives the value, or 0.
@@ -187,13 +202,19 @@ pub struct Function {
 
 impl Inst {
     pub fn input_registers(&self) -> impl Iterator<Item = VReg> {
-        self.inputs.iter().filter_map(|input| if let Input::Register(register) = input { Some(*register) } else { None })
+        self.inputs
+            .iter()
+            .filter_map(|input| if let Input::Register(register) = input { Some(*register) } else { None })
     }
 }
 
 impl Function {
     /// The registers that an instruction needs somewhere, but not in any particular place.
     pub fn kept_by<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = VReg> + 'a {
-        inst.state.iter().flat_map(|state| &self.states[state.0 as usize].registers).chain(&inst.other_roots).copied()
+        inst.state
+            .iter()
+            .flat_map(|state| &self.states[state.0 as usize].registers)
+            .chain(&inst.other_roots)
+            .copied()
     }
 }

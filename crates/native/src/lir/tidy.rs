@@ -12,9 +12,14 @@ pub fn remove_unused(function: &mut Function) {
     for block in blocks.iter_mut().rev() {
         block.insts.reverse();
         block.insts.retain(|inst| {
-            let is_needed = inst.state.is_some() || matches!(inst.op, Op::Helper(_)) || inst.output.is_none_or(|output| is_used[output.vreg()]);
+            let is_needed = inst.state.is_some()
+                || matches!(inst.op, Op::Helper(_))
+                || inst.output.is_none_or(|output| is_used[output.vreg()]);
             let kept = inst.state.iter().flat_map(|state| &states[state.0 as usize].registers).copied();
-            inst.input_registers().chain(kept).filter(|_| is_needed).for_each(|register| is_used[register.vreg()] = true);
+            inst.input_registers()
+                .chain(kept)
+                .filter(|_| is_needed)
+                .for_each(|register| is_used[register.vreg()] = true);
             is_needed
         });
         block.insts.reverse();
@@ -29,20 +34,30 @@ pub fn find_roots(function: &mut Function) {
     }
     let mut live_in: Vec<Vec<VReg>> = vec![Vec::new(); function.blocks.len()];
     let mut live = LiveSet { places: vec![0; function.is_term.len()], members: Vec::new() };
-    let has_loop = function.blocks.iter().enumerate().any(|(index, block)| block.successors.iter().any(|next| next.index() <= index));
+    let has_loop = function
+        .blocks
+        .iter()
+        .enumerate()
+        .any(|(index, block)| block.successors.iter().any(|next| next.index() <= index));
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (index, block) in function.blocks.iter_mut().enumerate().rev() {
             live.members.clear();
-            block.successors.iter().flat_map(|next| &live_in[next.index()]).for_each(|&register| live.insert(register));
+            block
+                .successors
+                .iter()
+                .flat_map(|next| &live_in[next.index()])
+                .for_each(|&register| live.insert(register));
             for inst in block.insts.iter_mut().rev() {
                 inst.output.into_iter().for_each(|output| live.remove(output));
                 let state = inst.state.map_or(&[][..], |state| &function.states[state.0 as usize].registers);
                 if is_call(inst.op) {
-                    inst.other_roots = live.members.iter().copied().filter(|root| !state.contains(root)).collect();
+                    inst.other_roots =
+                        live.members.iter().copied().filter(|root| !state.contains(root)).collect();
                 }
                 let used = inst.input_registers().chain(state.iter().copied());
-                used.filter(|register| function.is_term[register.vreg()]).for_each(|register| live.insert(register));
+                used.filter(|register| function.is_term[register.vreg()])
+                    .for_each(|register| live.insert(register));
             }
             block.params.iter().for_each(|&param| live.remove(param));
             changed |= has_loop && live.members.len() != live_in[index].len();
@@ -59,7 +74,8 @@ struct LiveSet {
 
 impl LiveSet {
     fn place_of(&self, register: VReg) -> Option<usize> {
-        Some(self.places[register.vreg()] as usize).filter(|&place| self.members.get(place) == Some(&register))
+        Some(self.places[register.vreg()] as usize)
+            .filter(|&place| self.members.get(place) == Some(&register))
     }
 
     fn insert(&mut self, register: VReg) {

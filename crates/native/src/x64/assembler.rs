@@ -195,7 +195,9 @@ impl Assembler {
         match index {
             None if base != RSP => self.raw(&[mode | reg | base]),
             None => self.raw(&[mode | reg | RSP, RSP << 3 | base]),
-            Some((index, scale)) => self.raw(&[mode | reg | RSP, (scale.ilog2() as u8) << 6 | (index & 7) << 3 | base]),
+            Some((index, scale)) => {
+                self.raw(&[mode | reg | RSP, (scale.ilog2() as u8) << 6 | (index & 7) << 3 | base])
+            }
         }
         self.raw(&offset.to_le_bytes()[..width]);
     }
@@ -221,7 +223,13 @@ impl Assembler {
     }
 
     /// `map` is 1 for opcodes after `0F` and 2 for those after `0F 38`.
-    pub fn vex(&mut self, (prefix, map, is_wide, opcode): (Prefix, u8, bool, u8), reg: Reg, other: Reg, place: impl Into<Place>) {
+    pub fn vex(
+        &mut self,
+        (prefix, map, is_wide, opcode): (Prefix, u8, bool, u8),
+        reg: Reg,
+        other: Reg,
+        place: impl Into<Place>,
+    ) {
         let place = place.into();
         let (extensions, rest) = (Assembler::extensions(reg, place), (!other & 15) << 3 | prefix as u8);
         if map == 1 && !is_wide && extensions & 3 == 0 {
@@ -325,7 +333,9 @@ impl Assembler {
     }
 
     fn branch(&mut self, short: u8, long: &[u8], label: Label) {
-        match self.labels[label.0].and_then(|target| i8::try_from(target as i64 - self.offset() as i64 - 2).ok()) {
+        match self.labels[label.0]
+            .and_then(|target| i8::try_from(target as i64 - self.offset() as i64 - 2).ok())
+        {
             Some(distance) => self.raw(&[short, distance as u8]),
             None => {
                 self.raw(long);

@@ -6,7 +6,7 @@ use regalloc2::{MachineEnv, Operand, PReg, PRegSet, RegClass};
 
 use super::assembler::*;
 use crate::lir::allocate::Machine;
-use crate::lir::{Alu, Inst, Input, OnOverflow, Op};
+use crate::lir::{Alu, Input, Inst, OnOverflow, Op};
 
 pub const CONTEXT: Reg = R13;
 pub const REDUCTIONS: Reg = R14;
@@ -28,15 +28,24 @@ fn set_of(registers: &[Reg]) -> PRegSet {
 }
 
 fn floats() -> PRegSet {
-    (0..FLOAT_SCRATCH as usize).fold(PRegSet::empty(), |set, number| set.with(PReg::new(number, RegClass::Float)))
+    (0..FLOAT_SCRATCH as usize)
+        .fold(PRegSet::empty(), |set, number| set.with(PReg::new(number, RegClass::Float)))
 }
 
 pub fn machine() -> &'static Machine {
     static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
         let registers = MachineEnv {
-            preferred_regs_by_class: [set_of(&[&ARGUMENTS[..], &PRESERVED_BY_C].concat()), floats(), PRegSet::empty()],
+            preferred_regs_by_class: [
+                set_of(&[&ARGUMENTS[..], &PRESERVED_BY_C].concat()),
+                floats(),
+                PRegSet::empty(),
+            ],
             non_preferred_regs_by_class: [PRegSet::empty(); 3],
-            scratch_by_class: [Some(general(SCRATCH)), Some(PReg::new(FLOAT_SCRATCH as usize, RegClass::Float)), None],
+            scratch_by_class: [
+                Some(general(SCRATCH)),
+                Some(PReg::new(FLOAT_SCRATCH as usize, RegClass::Float)),
+                None,
+            ],
             fixed_stack_slots: Vec::new(),
         };
         Machine { registers, operands, clobbers }
@@ -51,14 +60,18 @@ fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
         Op::MultiplyHigh | Op::Divide { remainder: true } => Operand::reg_fixed_def(output, general(RDX)),
         // These have forms that leave their input alone.
         Op::Alu(Alu::Add, _) => Operand::reg_def(output),
-        Op::Alu(Alu::ShiftLeft | Alu::ShiftRight | Alu::ShiftRightSigned, _) if is_variable => Operand::reg_def(output),
+        Op::Alu(Alu::ShiftLeft | Alu::ShiftRight | Alu::ShiftRightSigned, _) if is_variable => {
+            Operand::reg_def(output)
+        }
         Op::Alu(Alu::Subtract | Alu::Multiply, _) if !is_variable => Operand::reg_def(output),
         Op::Alu(_, OnOverflow::Wrap) | Op::SwapBytes => Operand::reg_reuse_def(output, 1),
         _ => Operand::reg_def(output),
     }));
     operands.extend(inst.input_registers().enumerate().map(|(index, input)| match (inst.op, index) {
         (Op::Entry, _) => Operand::reg_fixed_def(input, general(ARGUMENTS[index])),
-        (Op::Call(_) | Op::TailCall(_) | Op::Return, _) => Operand::reg_fixed_use(input, general(ARGUMENTS[index])),
+        (Op::Call(_) | Op::TailCall(_) | Op::Return, _) => {
+            Operand::reg_fixed_use(input, general(ARGUMENTS[index]))
+        }
         (Op::MultiplyHigh | Op::Divide { .. }, 0) => Operand::reg_fixed_use(input, general(RAX)),
         _ => Operand::reg_use(input),
     }));

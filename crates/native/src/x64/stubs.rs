@@ -154,8 +154,14 @@ pub fn install_stubs() -> io::Result<(Stubs, Vec<usize>)> {
         emit(&mut asm);
         start
     };
-    let (barrier, interpret_callable) = (stub(leave_returning), stub(|asm| leave_calling(asm, Left::CallingCallable)));
-    let numbered = [stub(|asm| leave_calling(asm, Left::CallingFunction)), stub(call_bif), stub(call_helper), stub(exit)];
+    let (barrier, interpret_callable) =
+        (stub(leave_returning), stub(|asm| leave_calling(asm, Left::CallingCallable)));
+    let numbered = [
+        stub(|asm| leave_calling(asm, Left::CallingFunction)),
+        stub(call_bif),
+        stub(call_helper),
+        stub(exit),
+    ];
     asm.finish();
 
     let memory = Executable::reserve(asm.offset())?;
@@ -164,7 +170,9 @@ pub fn install_stubs() -> io::Result<(Stubs, Vec<usize>)> {
     std::mem::forget(memory);
     let stubs = Stubs {
         // SAFETY: the first stub follows the C convention, with these two arguments.
-        enter: unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*mut purlin_vm::Context, usize) -> Left>(start) },
+        enter: unsafe {
+            std::mem::transmute::<usize, unsafe extern "C" fn(*mut purlin_vm::Context, usize) -> Left>(start)
+        },
         return_to_interpreter: start + return_to_interpreter,
         barrier: start + barrier,
         interpret_function: start + numbered[Stub::CallFunction as usize],

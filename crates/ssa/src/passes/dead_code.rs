@@ -20,14 +20,19 @@ pub fn run(function: &mut Function) {
     let mut param_place = vec![None; function.values.len()];
     let mut pending = Vec::new();
     for &block in &cfg.order {
-        function[block].params.iter().enumerate().for_each(|(index, param)| param_place[param.index()] = Some((block, index)));
+        function[block]
+            .params
+            .iter()
+            .enumerate()
+            .for_each(|(index, param)| param_place[param.index()] = Some((block, index)));
         let mut checkpoint = None;
         for &value in &function[block].insts {
             let op = function[value].op;
             if matches!(op, Op::Checkpoint { .. }) {
                 checkpoint = Some(value);
             }
-            checkpoint_of[value.index()] = checkpoint.filter(|_| op.may_exit() || op.allocates() || op.enters_runtime());
+            checkpoint_of[value.index()] =
+                checkpoint.filter(|_| op.may_exit() || op.allocates() || op.enters_runtime());
             pending.extend(op.is_required().then_some((value, Need::Real)));
         }
     }
@@ -41,12 +46,24 @@ pub fn run(function: &mut Function) {
         }
         needs[value.index()] = need;
         if let Some((block, index)) = param_place[value.index()] {
-            pending.extend(cfg.predecessors(block).iter().map(|&from| (function[function.terminator(from)].args[index], Need::Real)));
+            pending.extend(
+                cfg.predecessors(block)
+                    .iter()
+                    .map(|&from| (function[function.terminator(from)].args[index], Need::Real)),
+            );
         } else if inst.op != Op::Jump {
             let (real, described) = inst.split_args();
-            pending.extend(real.iter().map(|&arg| (arg, need)).chain(described.iter().map(|&arg| (arg, Need::Described))));
+            pending.extend(
+                real.iter()
+                    .map(|&arg| (arg, need))
+                    .chain(described.iter().map(|&arg| (arg, Need::Described))),
+            );
         }
-        pending.extend(checkpoint_of[value.index()].filter(|_| need == Need::Real).map(|checkpoint| (checkpoint, Need::Real)));
+        pending.extend(
+            checkpoint_of[value.index()]
+                .filter(|_| need == Need::Real)
+                .map(|checkpoint| (checkpoint, Need::Real)),
+        );
     }
 
     let is_real = |value: Value| needs[value.index()] == Need::Real;
@@ -57,7 +74,8 @@ pub fn run(function: &mut Function) {
 /// By value: whether it is computed in some block, rather than being a constant or a recipe.
 pub fn exists_at_run_time(function: &Function, cfg: &Cfg) -> Vec<bool> {
     let mut exists = vec![false; function.values.len()];
-    let defined = cfg.order.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
+    let defined =
+        cfg.order.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
     defined.for_each(|value| exists[value.index()] = true);
     exists
 }

@@ -18,9 +18,13 @@ pub fn run(function: &mut Function) {
             let inst = &values[value.index()];
             match inst.op {
                 Op::Guard { test: Test::Finite, .. } => return covered.insert(inst.args[0]),
-                Op::Float { op: FloatOp::Divide } if covered.contains(value) => _ = covered.insert(inst.args[0]),
+                Op::Float { op: FloatOp::Divide } if covered.contains(value) => {
+                    _ = covered.insert(inst.args[0])
+                }
                 Op::Float { .. } if covered.contains(value) => covered.extend(inst.args.iter().copied()),
-                op if op.has_side_effect() || matches!(op, Op::Checkpoint { .. } | Op::Helper { .. }) => covered.clear(),
+                op if op.has_side_effect() || matches!(op, Op::Checkpoint { .. } | Op::Helper { .. }) => {
+                    covered.clear()
+                }
                 _ => (),
             }
             true

@@ -10,9 +10,13 @@ pub fn to_value(function: &mut Function, op: Op, args: &[Value]) -> Option<Value
     let known = match (op, source.op) {
         (Op::Head, Op::Cons) | (Op::Unbox, Op::Box) | (Op::Box, Op::Unbox) => return Some(source.args[0]),
         (Op::Tail, Op::Cons) => return Some(source.args[1]),
-        (Op::Element { index }, Op::Tuple) | (Op::Captured { index }, Op::MakeFun { .. }) => return source.args.get(index as usize).copied(),
+        (Op::Element { index }, Op::Tuple) | (Op::Captured { index }, Op::MakeFun { .. }) => {
+            return source.args.get(index as usize).copied();
+        }
         (Op::Element { index }, Op::UpdateTuple { .. }) => {
-            let update = source.args[1..].chunks_exact(2).rfind(|pair| function.as_small(pair[0]) == Some(index.into()));
+            let update = source.args[1..]
+                .chunks_exact(2)
+                .rfind(|pair| function.as_small(pair[0]) == Some(index.into()));
             return update.map(|pair| pair[1]);
         }
         (Op::Int { op, overflow }, _) => return integer(function, op, overflow, args[0], args[1]),
@@ -28,15 +32,25 @@ pub fn to_value(function: &mut Function, op: Op, args: &[Value]) -> Option<Value
     Some(function.constant(known))
 }
 
-fn integer(function: &mut Function, op: IntOp, overflow: Overflow, left: Value, right: Value) -> Option<Value> {
+fn integer(
+    function: &mut Function,
+    op: IntOp,
+    overflow: Overflow,
+    left: Value,
+    right: Value,
+) -> Option<Value> {
     use IntOp::*;
     match (op, function.as_small(left), function.as_small(right)) {
         (_, Some(left), Some(right)) => {
-            let (exact, _) = super::infer::exact_bounds(op, (left.into(), left.into()), (right.into(), right.into())).filter(|(min, max)| min == max)?;
-            let exact = if overflow == Overflow::Wraps { (exact as i64) << 3 >> 3 } else { exact.try_into().ok()? };
+            let (exact, _) =
+                super::infer::exact_bounds(op, (left.into(), left.into()), (right.into(), right.into()))
+                    .filter(|(min, max)| min == max)?;
+            let exact =
+                if overflow == Overflow::Wraps { (exact as i64) << 3 >> 3 } else { exact.try_into().ok()? };
             Some(function.constant(purlin_term::Term::small(exact)?))
         }
-        (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, _, Some(0)) | (Multiply | Divide, _, Some(1)) => Some(left),
+        (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, _, Some(0))
+        | (Multiply | Divide, _, Some(1)) => Some(left),
         (Add | Or | Xor, Some(0), _) | (Multiply, Some(1), _) => Some(right),
         _ => None,
     }

@@ -10,7 +10,8 @@ type Bounds = (i128, i128);
 /// Bounds on the mathematical result, unless the operands are outside what the operation takes.
 pub fn exact_bounds(op: IntOp, left: Bounds, right: Bounds) -> Option<Bounds> {
     let corners = |apply: fn(i128, i128) -> i128, right: Bounds| {
-        let all = [apply(left.0, right.0), apply(left.0, right.1), apply(left.1, right.0), apply(left.1, right.1)];
+        let all =
+            [apply(left.0, right.0), apply(left.0, right.1), apply(left.1, right.0), apply(left.1, right.1)];
         Some((all.into_iter().min()?, all.into_iter().max()?))
     };
     let magnitude = |bounds: Bounds| bounds.0.abs().max(bounds.1.abs());
@@ -28,11 +29,15 @@ pub fn exact_bounds(op: IntOp, left: Bounds, right: Bounds) -> Option<Bounds> {
         IntOp::Divide if is_constant => corners(|left, right| left / right, right),
         IntOp::Divide => Some((-magnitude(left), magnitude(left))),
         IntOp::Remainder if is_constant => corners(|left, right| left % right, right),
-        IntOp::Remainder => Some((left.0.min(0).max(1 - magnitude(right)), left.1.max(0).min(magnitude(right) - 1))),
+        IntOp::Remainder => {
+            Some((left.0.min(0).max(1 - magnitude(right)), left.1.max(0).min(magnitude(right) - 1)))
+        }
         IntOp::And if is_constant => corners(|left, right| left & right, right),
         IntOp::Or if is_constant => corners(|left, right| left | right, right),
         IntOp::Xor if is_constant => corners(|left, right| left ^ right, right),
-        IntOp::And if left.0 >= 0 || right.0 >= 0 => Some((0, [left, right].iter().filter(|side| side.0 >= 0).map(|side| side.1).min()?)),
+        IntOp::And if left.0 >= 0 || right.0 >= 0 => {
+            Some((0, [left, right].iter().filter(|side| side.0 >= 0).map(|side| side.1).min()?))
+        }
         IntOp::Or | IntOp::Xor if left.0 >= 0 && right.0 >= 0 => Some((0, mask)),
         IntOp::And | IntOp::Or | IntOp::Xor => Some(Type::range(!mask, mask).bounds()),
         IntOp::ShiftLeft => corners(|left, right| left << right, shift),
@@ -42,7 +47,8 @@ pub fn exact_bounds(op: IntOp, left: Bounds, right: Bounds) -> Option<Bounds> {
 
 /// Whether every result of the operation is small.
 pub fn cannot_overflow(op: IntOp, left: Type, right: Type) -> bool {
-    exact_bounds(op, left.bounds(), right.bounds()).is_some_and(|(min, max)| Type::range(min, max).bounds() == (min, max))
+    exact_bounds(op, left.bounds(), right.bounds())
+        .is_some_and(|(min, max)| Type::range(min, max).bounds() == (min, max))
 }
 
 /// The type of a result. `arg` gives the type of an argument, of which there are `count`.
@@ -61,14 +67,17 @@ pub fn result(op: Op, count: usize, arg: impl Fn(usize) -> Type) -> Type {
         Op::Lengthen { .. } | Op::SharedBits => Type::of(Kinds::BITS & !Kinds::CURSOR),
         Op::Truncate => Type::of(Kinds::SMALL),
         Op::AtomHash { mask } => Type::range(0, mask.into()),
-        Op::TupleSize => arg(0).arity.map_or(Type::range(0, MAX_TUPLE_ARITY as i128), |arity| Type::range(arity.into(), arity.into())),
+        Op::TupleSize => arg(0)
+            .arity
+            .map_or(Type::range(0, MAX_TUPLE_ARITY as i128), |arity| Type::range(arity.into(), arity.into())),
         Op::BitSize | Op::Position | Op::End | Op::Capacity => Type::range(0, 2 * MAX_BITS as i128),
         Op::ReadInteger { signed, .. } => {
             let values = 1 << arg(2).max.clamp(1, 56);
             if signed { Type::range(-values / 2, values / 2 - 1) } else { Type::range(0, values - 1) }
         }
         Op::Int { op, overflow } => {
-            let small = exact_bounds(op, arg(0).bounds(), arg(1).bounds()).map_or(Type::NOTHING, |(min, max)| Type::range(min, max));
+            let small = exact_bounds(op, arg(0).bounds(), arg(1).bounds())
+                .map_or(Type::NOTHING, |(min, max)| Type::range(min, max));
             match overflow {
                 _ if cannot_overflow(op, arg(0), arg(1)) => small,
                 Overflow::Wraps => Type::of(Kinds::SMALL),
@@ -101,13 +110,19 @@ pub fn refine(test: Test, passed: bool, first: Type, second: Type) -> (Type, Typ
         (Test::Is { kinds, .. }, true) => (first.meet(Type::of(kinds)), second),
         (Test::Is { kinds, .. }, false) => (first.without(kinds), second),
         (Test::Arity { arity, .. }, true) => (first.meet(Type::tuple(arity)), second),
-        (Test::Arity { arity, .. }, false) if first.arity == Some(arity) => (first.without(Kinds::TUPLE), second),
+        (Test::Arity { arity, .. }, false) if first.arity == Some(arity) => {
+            (first.without(Kinds::TUPLE), second)
+        }
         (Test::Succeeded, true) => (first.without(Kinds::FAILURE), second),
         (Test::Succeeded, false) => (first.meet(Type::of(Kinds::FAILURE)), second),
         (Test::Same, true) => (first.meet(second), first.meet(second)),
         (Test::Same, false) => (excluding(first, second), excluding(second, first)),
-        (Test::Less, true) => (first.meet(at_most(second.bounds().1 - 1)), second.meet(at_least(first.bounds().0 + 1))),
-        (Test::Less, false) => (first.meet(at_least(second.bounds().0)), second.meet(at_most(first.bounds().1))),
+        (Test::Less, true) => {
+            (first.meet(at_most(second.bounds().1 - 1)), second.meet(at_least(first.bounds().0 + 1)))
+        }
+        (Test::Less, false) => {
+            (first.meet(at_least(second.bounds().0)), second.meet(at_most(first.bounds().1)))
+        }
         _ => (first, second),
     }
 }

@@ -11,9 +11,12 @@ pub fn run(function: &mut Function) {
     while std::mem::take(&mut changed) {
         for &block in &cfg.order[1..] {
             for (index, &param) in function[block].params.iter().enumerate() {
-                let resolve = |value: Value| std::iter::successors(Some(value), |value| replacement[value.index()]).last();
+                let resolve = |value: Value| {
+                    std::iter::successors(Some(value), |value| replacement[value.index()]).last()
+                };
                 let passed = |&from: &Block| resolve(function[function.terminator(from)].args[index]);
-                let mut others = cfg.predecessors(block).iter().filter_map(passed).filter(|&value| value != param);
+                let mut others =
+                    cfg.predecessors(block).iter().filter_map(passed).filter(|&value| value != param);
                 let only = others.next().filter(|&first| others.all(|other| other == first));
                 if only.is_some() && replacement[param.index()].is_none() {
                     replacement[param.index()] = only;

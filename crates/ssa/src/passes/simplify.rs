@@ -17,10 +17,20 @@ pub fn run(function: &mut Function) {
     for &block in &cfg.order[1..] {
         children[dominators[block.index()].unwrap_or(Block::ENTRY).index()].push(block);
     }
-    let has_calls = |block: &Block| function[*block].insts.iter().any(|&value| matches!(function[value].op, Op::Call { .. }));
+    let has_calls = |block: &Block| {
+        function[*block].insts.iter().any(|&value| matches!(function[value].op, Op::Call { .. }))
+    };
     let mut walk = Walk {
         has_calls: cfg.order.iter().any(|block| !function[*block].is_cold && has_calls(block)),
-        types: function.values.iter().map(|inst| if inst.args.is_empty() { infer::result(inst.op, 0, |_| Type::ANY) } else { Type::ANY }).collect(),
+        types: function
+            .values
+            .iter()
+            .map(
+                |inst| {
+                    if inst.args.is_empty() { infer::result(inst.op, 0, |_| Type::ANY) } else { Type::ANY }
+                },
+            )
+            .collect(),
         incoming: vec![Type::NOTHING; function.values.len()],
         replacement: vec![None; function.values.len()],
         entered_in: vec![None; function.blocks.len()],
@@ -120,7 +130,8 @@ impl Walk<'_> {
 
     fn outcome(&self, test: Test, args: &Values) -> Option<bool> {
         let (first, second) = self.tested_types(args);
-        let sure = fold::to_outcome(self.function, test, args).or_else(|| infer::outcome(test, first, second));
+        let sure =
+            fold::to_outcome(self.function, test, args).or_else(|| infer::outcome(test, first, second));
         sure.or_else(|| {
             let &(passed, era) = self.outcomes.get(&(test, args.clone())).filter(|_| is_remembered(test))?;
             (era == self.era || !matches!(test, Test::Bound { .. })).then_some(passed)
@@ -147,10 +158,14 @@ impl Walk<'_> {
 
     fn block(&mut self, block: Block) {
         if block != Block::ENTRY {
-            self.function[block].params.iter().for_each(|param| self.types[param.index()] = self.incoming[param.index()]);
+            self.function[block]
+                .params
+                .iter()
+                .for_each(|param| self.types[param.index()] = self.incoming[param.index()]);
         }
         if let [from] = *self.cfg.predecessors(block)
-            && let Inst { op: Op::Branch { test }, args, .. } = self.function[self.function.terminator(from)].clone()
+            && let Inst { op: Op::Branch { test }, args, .. } =
+                self.function[self.function.terminator(from)].clone()
         {
             self.learn(test, &args, self.function[from].successors[0] == block);
         }
@@ -158,7 +173,8 @@ impl Walk<'_> {
         let mut is_reachable = true;
         insts.retain(|&value| {
             let stays = is_reachable && self.instruction(block, value);
-            is_reachable &= !(stays && self.function[value].op.is_terminator() || !self.rewrite && self.always_exits(value));
+            is_reachable &= !(stays && self.function[value].op.is_terminator()
+                || !self.rewrite && self.always_exits(value));
             stays || !self.rewrite
         });
         self.function[block].insts = insts;
@@ -172,7 +188,10 @@ impl Walk<'_> {
     fn instruction(&mut self, block: Block, value: Value) -> bool {
         if self.rewrite {
             let replacement = &self.replacement;
-            self.function[value].args.iter_mut().for_each(|arg| *arg = replacement.get(arg.index()).copied().flatten().unwrap_or(*arg));
+            self.function[value]
+                .args
+                .iter_mut()
+                .for_each(|arg| *arg = replacement.get(arg.index()).copied().flatten().unwrap_or(*arg));
         }
         if let Op::Checkpoint { .. } = self.function[value].op {
             return true;
@@ -192,7 +211,8 @@ impl Walk<'_> {
                 } else if outcome == Some(expected) {
                     return false;
                 } else if self.rewrite {
-                    self.function[value].op = Op::Guard { reason, expected, test: self.informed(test, &args) };
+                    self.function[value].op =
+                        Op::Guard { reason, expected, test: self.informed(test, &args) };
                 }
                 self.learn(test, &args, expected);
             }
@@ -204,8 +224,15 @@ impl Walk<'_> {
                 self.choose(block, value, taken);
             }
             Op::Switch { first } => {
-                let known = self.type_of(args[0]).only_term().and_then(|term| usize::try_from(term.as_small()? - first).ok());
-                self.choose(block, value, known.filter(|&index| index < self.function[block].successors.len()));
+                let known = self
+                    .type_of(args[0])
+                    .only_term()
+                    .and_then(|term| usize::try_from(term.as_small()? - first).ok());
+                self.choose(
+                    block,
+                    value,
+                    known.filter(|&index| index < self.function[block].successors.len()),
+                );
             }
             Op::Jump => self.jump(block, &args),
             Op::Call { .. } => self.era = self.new_era(),
@@ -223,7 +250,10 @@ impl Walk<'_> {
     fn choose(&mut self, block: Block, terminator: Value, taken: Option<usize>) {
         let successors = &self.function[block].successors;
         let taken = taken.map(|index| successors[index]);
-        successors.iter().filter(|&&next| taken.is_none_or(|taken| taken == next)).for_each(|next| self.entered_in[next.index()] = Some(self.era));
+        successors
+            .iter()
+            .filter(|&&next| taken.is_none_or(|taken| taken == next))
+            .for_each(|next| self.entered_in[next.index()] = Some(self.era));
         if let Some(next) = taken.filter(|_| self.rewrite) {
             self.function[next].is_cold = self.function[block].is_cold;
             self.replace_terminator(block, terminator, Op::Jump, taken);
@@ -252,10 +282,13 @@ impl Walk<'_> {
             self.strengthen(value, op, overflow, args);
         }
         let inst = self.function[value].clone();
-        let same = (result.only_term().filter(|_| !inst.op.is_required()).map(|term| self.function.constant(term)))
-            .or_else(|| fold::to_value(self.function, inst.op, &inst.args))
-            .or_else(|| self.unmasked(&inst))
-            .or_else(|| self.available.get(&inst).filter(|known| known.1 == self.era).map(|known| known.0));
+        let same = (result
+            .only_term()
+            .filter(|_| !inst.op.is_required())
+            .map(|term| self.function.constant(term)))
+        .or_else(|| fold::to_value(self.function, inst.op, &inst.args))
+        .or_else(|| self.unmasked(&inst))
+        .or_else(|| self.available.get(&inst).filter(|known| known.1 == self.era).map(|known| known.0));
         self.replacement[value.index()] = same;
         if same.is_none() && inst.op.is_repeatable() {
             self.available.insert(inst.clone(), (value, self.era));
@@ -268,7 +301,10 @@ impl Walk<'_> {
     fn strengthen(&mut self, value: Value, op: IntOp, overflow: Overflow, args: &[Value]) {
         let (left, right) = self.tested_types(args);
         let overflow = if infer::cannot_overflow(op, left, right) { Overflow::Impossible } else { overflow };
-        let power = self.function.as_small(args[1]).filter(|&divisor| left.min >= 0 && divisor > 0 && divisor.count_ones() == 1);
+        let power = self
+            .function
+            .as_small(args[1])
+            .filter(|&divisor| left.min >= 0 && divisor > 0 && divisor.count_ones() == 1);
         let (op, right) = match (op, power) {
             (IntOp::Divide, Some(power)) => (IntOp::ShiftRight, self.function.small(power.ilog2().into())),
             (IntOp::Remainder, Some(power)) => (IntOp::And, self.function.small(power - 1)),
@@ -282,7 +318,11 @@ impl Walk<'_> {
     fn unmasked(&self, inst: &Inst) -> Option<Value> {
         let Op::Int { op: IntOp::And, .. } = inst.op else { return None };
         let (operand, mask) = (self.type_of(inst.args[0]), self.function.as_small(inst.args[1])?);
-        (operand.kinds == Kinds::SMALL && operand.min >= 0 && operand.max <= mask && (mask + 1).count_ones() == 1).then_some(inst.args[0])
+        (operand.kinds == Kinds::SMALL
+            && operand.min >= 0
+            && operand.max <= mask
+            && (mask + 1).count_ones() == 1)
+            .then_some(inst.args[0])
     }
 }
 

@@ -31,18 +31,24 @@ pub fn run(function: &mut Function) {
     for &block in &cfg.order {
         let jump = function.terminator(block);
         if function[jump].op == Op::Jump {
-            for (index, param) in function[function[block].successors[0]].params.clone().into_iter().enumerate() {
+            for (index, param) in
+                function[function[block].successors[0]].params.clone().into_iter().enumerate()
+            {
                 let arg = function[jump].args[index];
                 if function[param].repr == Repr::Float && function[arg].repr == Repr::Term {
-                    function[jump].args[index] = super::fold::to_value(function, Op::Unbox, &[arg]).unwrap_or_else(|| {
-                        let (unbox, last) = (function.new_value(Op::Unbox, &[arg]), function[block].insts.len() - 1);
-                        function[block].insts.insert(last, unbox);
-                        unbox
-                    });
+                    function[jump].args[index] = super::fold::to_value(function, Op::Unbox, &[arg])
+                        .unwrap_or_else(|| {
+                            let (unbox, last) =
+                                (function.new_value(Op::Unbox, &[arg]), function[block].insts.len() - 1);
+                            function[block].insts.insert(last, unbox);
+                            unbox
+                        });
                 }
             }
         }
-        for &value in function[block].insts.iter().filter(|value| value.index() < replacement.len()).collect::<Vec<_>>() {
+        for &value in
+            function[block].insts.iter().filter(|value| value.index() < replacement.len()).collect::<Vec<_>>()
+        {
             if function[value].op == Op::Unbox && function[function[value].args[0]].op == Op::Box {
                 replacement[value.index()] = Some(function[function[value].args[0]].args[0]);
             }
@@ -57,14 +63,26 @@ fn float_params(function: &Function, cfg: &Cfg) -> Vec<bool> {
     let mut is_float = vec![false; function.values.len()];
     let mut passed: Vec<(Value, Value)> = Vec::new();
     for &block in &cfg.order[1..] {
-        for (index, &param) in function[block].params.iter().enumerate().filter(|(_, param)| function[**param].repr == Repr::Term) {
+        for (index, &param) in function[block]
+            .params
+            .iter()
+            .enumerate()
+            .filter(|(_, param)| function[**param].repr == Repr::Term)
+        {
             is_float[param.index()] = true;
-            passed.extend(cfg.predecessors(block).iter().map(|&from| (param, function[function.terminator(from)].args[index])));
+            passed.extend(
+                cfg.predecessors(block)
+                    .iter()
+                    .map(|&from| (param, function[function.terminator(from)].args[index])),
+            );
         }
     }
     for &block in &cfg.order {
-        let without_checkpoint = uses_with_checkpoints(function, block).filter(|(_, has_checkpoint)| !has_checkpoint);
-        let real_args = without_checkpoint.filter(|(user, _)| function[*user].op != Op::Unbox).flat_map(|(user, _)| function[user].split_args().0);
+        let without_checkpoint =
+            uses_with_checkpoints(function, block).filter(|(_, has_checkpoint)| !has_checkpoint);
+        let real_args = without_checkpoint
+            .filter(|(user, _)| function[*user].op != Op::Unbox)
+            .flat_map(|(user, _)| function[user].split_args().0);
         real_args.for_each(|arg| is_float[arg.index()] = false);
     }
     let is_box = |value: Value| function[value].op == Op::Box;
@@ -79,9 +97,13 @@ fn float_params(function: &Function, cfg: &Cfg) -> Vec<bool> {
             }
         }
     };
-    settle(&mut is_float, &|marks, _, arg| (!marks[arg.index()] && !is_box(arg) && !is_literal(arg)).then_some(false));
+    settle(&mut is_float, &|marks, _, arg| {
+        (!marks[arg.index()] && !is_box(arg) && !is_literal(arg)).then_some(false)
+    });
     let mut is_new = vec![false; function.values.len()];
-    settle(&mut is_new, &|marks, param, arg| (is_float[param.index()] && (is_box(arg) || marks[arg.index()])).then_some(true));
+    settle(&mut is_new, &|marks, param, arg| {
+        (is_float[param.index()] && (is_box(arg) || marks[arg.index()])).then_some(true)
+    });
     is_new
 }
 
@@ -107,7 +129,10 @@ fn box_where_needed(function: &mut Function, cfg: &Cfg) {
                 if function[arg].op != Op::Box {
                     continue;
                 }
-                if has_checkpoint && index < function[value].split_args().0.len() && !copies.contains_key(&arg) {
+                if has_checkpoint
+                    && index < function[value].split_args().0.len()
+                    && !copies.contains_key(&arg)
+                {
                     let float = function[arg].args[0];
                     copies.insert(arg, function.append(block, Op::Box, &[float]));
                 }

@@ -15,11 +15,18 @@ impl fmt::Display for Function {
         let cfg = Cfg::new(self);
         let mut numbers = vec![usize::MAX; self.values.len()];
         let defined = cfg.order.iter().flat_map(|&block| self[block].params.iter().chain(&self[block].insts));
-        defined.filter(|&&value| self[value].repr != Repr::Nothing).enumerate().for_each(|(number, value)| numbers[value.index()] = number);
+        defined
+            .filter(|&&value| self[value].repr != Repr::Nothing)
+            .enumerate()
+            .for_each(|(number, value)| numbers[value.index()] = number);
         let name = |value: &Value| match self[*value].op {
             Op::Constant { term } => spell(&term),
             Op::FloatConstant { bits } => format!("{:?}f", f64::from_bits(bits)),
-            _ => format!("{}{}", if self[*value].repr == Repr::Float { 'f' } else { 'v' }, numbers[value.index()]),
+            _ => format!(
+                "{}{}",
+                if self[*value].repr == Repr::Float { 'f' } else { 'v' },
+                numbers[value.index()]
+            ),
         };
         let list = |values: &[Value]| values.iter().map(name).collect::<Vec<_>>().join(", ");
 
@@ -28,10 +35,12 @@ impl fmt::Display for Function {
             writeln!(out, "b{number}({}):{}", list(&data.params), if data.is_cold { " cold" } else { "" })?;
             for value in &data.insts {
                 let inst = &self[*value];
-                let result = if inst.repr == Repr::Nothing { String::new() } else { format!("{} = ", name(value)) };
+                let result =
+                    if inst.repr == Repr::Nothing { String::new() } else { format!("{} = ", name(value)) };
                 write!(out, "  {}", format!("{result}{} {}", spell(&inst.op), list(&inst.args)).trim_end())?;
                 if inst.op.is_terminator() && !data.successors.is_empty() {
-                    let successors: Vec<_> = data.successors.iter().map(|&next| format!("b{}", cfg.rank(next))).collect();
+                    let successors: Vec<_> =
+                        data.successors.iter().map(|&next| format!("b{}", cfg.rank(next))).collect();
                     write!(out, " -> {}", successors.join(", "))?;
                 }
                 writeln!(out)?;

@@ -97,7 +97,13 @@ impl Spelled for Kinds {
     }
 
     fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
-        let one = |name: &str| KINDS.iter().find(|kinds| kinds.0 == name).map(|kinds| kinds.1).or_else(|| name.parse().ok().map(Kinds));
+        let one = |name: &str| {
+            KINDS
+                .iter()
+                .find(|kinds| kinds.0 == name)
+                .map(|kinds| kinds.1)
+                .or_else(|| name.parse().ok().map(Kinds))
+        };
         words.next()?.split('|').try_fold(Kinds::EMPTY, |all, name| Some(all | one(name)?))
     }
 }
@@ -105,13 +111,17 @@ impl Spelled for Kinds {
 impl Spelled for Type {
     fn write(&self, words: &mut Vec<String>) {
         self.kinds.write(words);
-        let known = [(self.min, Type::ANY.min), (self.max, Type::ANY.max), (self.arity.map_or(-1, i64::from), -1)];
-        words.extend(known.map(|(value, unknown)| if value == unknown { "_".into() } else { value.to_string() }));
+        let known =
+            [(self.min, Type::ANY.min), (self.max, Type::ANY.max), (self.arity.map_or(-1, i64::from), -1)];
+        words.extend(
+            known.map(|(value, unknown)| if value == unknown { "_".into() } else { value.to_string() }),
+        );
     }
 
     fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
         let kinds = Kinds::read(words)?;
-        let (min, max) = (i64::read(words).unwrap_or(Type::ANY.min), i64::read(words).unwrap_or(Type::ANY.max));
+        let (min, max) =
+            (i64::read(words).unwrap_or(Type::ANY.min), i64::read(words).unwrap_or(Type::ANY.max));
         Some(Type { kinds, min, max, arity: u32::read(words) })
     }
 }

@@ -27,15 +27,15 @@ pub enum Symbol {
 impl Symbol {
     /// What it stands for in this run, given the addresses of the stubs.
     pub fn value(self, stubs: &[usize]) -> usize {
-            match self {
-                Symbol::Term(term) => term.word() as usize,
-                Symbol::Callable(callable) => std::ptr::from_ref(callable) as usize,
-                Symbol::Function(function) => std::ptr::from_ref(function) as usize,
-                Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
-                Symbol::BifEntry(bif) => bif.entry as usize,
-                Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
-                Symbol::Stub(number) => stubs[number as usize],
-            }
+        match self {
+            Symbol::Term(term) => term.word() as usize,
+            Symbol::Callable(callable) => std::ptr::from_ref(callable) as usize,
+            Symbol::Function(function) => std::ptr::from_ref(function) as usize,
+            Symbol::Bif(bif) => std::ptr::from_ref(bif) as usize,
+            Symbol::BifEntry(bif) => bif.entry as usize,
+            Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
+            Symbol::Stub(number) => stubs[number as usize],
+        }
     }
 }
 

@@ -38,7 +38,12 @@ impl Lowering<'_> {
                 self.boxed(Kind::Cursor, &words.map(Input::from), &[])
             }
             ssa::Op::SharedBits => {
-                let words = [self.input(args[2]), self.input(args[1]), self.field(args[0], BASE).into(), self.field(args[0], OWNER).into()];
+                let words = [
+                    self.input(args[2]),
+                    self.input(args[1]),
+                    self.field(args[0], BASE).into(),
+                    self.field(args[0], OWNER).into(),
+                ];
                 self.boxed(Kind::SharedBits, &words, &[])
             }
             ssa::Op::CopiedBytes => self.copy_bytes(args[0], args[1], args[2]),
@@ -59,7 +64,12 @@ impl Lowering<'_> {
                     return Some(prefix);
                 }
                 self.store(prefix, field(0), immediate(Kind::SharedBits.header(VIEW_WORDS - 1)));
-                let words = [end, immediate(Term::size(0).word()), self.field(args[0], BASE).into(), self.field(args[0], OWNER).into()];
+                let words = [
+                    end,
+                    immediate(Term::size(0).word()),
+                    self.field(args[0], BASE).into(),
+                    self.field(args[0], OWNER).into(),
+                ];
                 self.boxed(Kind::WritableBits, &words, &[])
             }
             ssa::Op::BlankBits { len } => {
@@ -105,8 +115,16 @@ impl Lowering<'_> {
         })
     }
 
-    fn read_integer(&mut self, cursor: Value, position: Value, size: Value, signed: bool, little: bool) -> VReg {
-        let (base, (byte, skipped), unused) = (self.field(cursor, BASE), self.locate(position), self.unused_bits(size));
+    fn read_integer(
+        &mut self,
+        cursor: Value,
+        position: Value,
+        size: Value,
+        signed: bool,
+        little: bool,
+    ) -> VReg {
+        let (base, (byte, skipped), unused) =
+            (self.field(cursor, BASE), self.locate(position), self.unused_bits(size));
         let window = self.compute(Op::Load(INDEXED, Width::BigEndianWord), &[base.into(), byte.into()]);
         let mut leading = self.alu(Alu::ShiftLeft, window, skipped);
         if little {
@@ -124,15 +142,21 @@ impl Lowering<'_> {
             let low = self.alu(Alu::ShiftRight, leading, unused);
             leading = self.compute(Op::SwapBytes, &[low.into()]);
         }
-        if let Some(position) = self.ssa.as_small(position).filter(|position| position % 8 == 0 && *position < 1 << 30) {
-            return self.effect(Op::Store(at((position / 8) as i32), Width::BigEndianWord), &[base.into(), leading.into()]);
+        if let Some(position) =
+            self.ssa.as_small(position).filter(|position| position % 8 == 0 && *position < 1 << 30)
+        {
+            return self.effect(
+                Op::Store(at((position / 8) as i32), Width::BigEndianWord),
+                &[base.into(), leading.into()],
+            );
         }
         let (byte, kept) = self.locate(position);
         let first = self.compute(Op::Load(INDEXED, Width::Byte), &[base.into(), byte.into()]);
         let ones = self.compute(Op::Constant(0xff00), &[]);
         let mask = self.alu(Alu::ShiftRight, ones, kept);
         let earlier = self.alu(Alu::And, first, mask);
-        let (earlier, later) = (self.alu(Alu::ShiftLeft, earlier, immediate(56)), self.alu(Alu::ShiftRight, leading, kept));
+        let (earlier, later) =
+            (self.alu(Alu::ShiftLeft, earlier, immediate(56)), self.alu(Alu::ShiftRight, leading, kept));
         let window = self.alu(Alu::Or, earlier, later);
         self.effect(Op::Store(INDEXED, Width::BigEndianWord), &[base.into(), byte.into(), window.into()]);
     }
@@ -143,7 +167,8 @@ impl Lowering<'_> {
         let (source, rounded_up) = (self.alu(Alu::Add, base, byte), self.add(bits, 63));
         let words = self.alu(Alu::ShiftRight, rounded_up, immediate(6));
         let counted = self.alu(Alu::ShiftLeft, words, immediate(layout::PAYLOAD_SHIFT));
-        let (header, end) = (self.add(counted, Kind::HeapBits.header(HEAP_DATA - 1) as i32), self.input(size));
+        let (header, end) =
+            (self.add(counted, Kind::HeapBits.header(HEAP_DATA - 1) as i32), self.input(size));
         self.initialize(0, header.into());
         self.initialize(END, end);
         let bytes = self.alu(Alu::ShiftLeft, words, immediate(3));

@@ -42,7 +42,10 @@ impl Lowering<'_> {
 
     /// The number as an operand, which may be an immediate.
     pub(super) fn untagged_input(&mut self, value: Value) -> Input {
-        self.ssa.as_small(value).map(|number| self.word(number as u64)).unwrap_or_else(|| self.untag(value).into())
+        self.ssa
+            .as_small(value)
+            .map(|number| self.word(number as u64))
+            .unwrap_or_else(|| self.untag(value).into())
     }
 
     /// Makes `value` from a number that is known to be small.
@@ -61,7 +64,9 @@ impl Lowering<'_> {
             return self.compute(Op::Alu(Alu::Multiply, OnOverflow::ZeroElseTag), &[left.into(), right]);
         }
         let product = match right {
-            Input::Immediate(factor) if overflow != Overflow::Exits && factor.count_ones() == 1 && factor > 0 => {
+            Input::Immediate(factor)
+                if overflow != Overflow::Exits && factor.count_ones() == 1 && factor > 0 =>
+            {
                 self.alu(Alu::ShiftLeft, left, Input::Immediate(factor.trailing_zeros() as i32))
             }
             _ => self.checked(Alu::Multiply, overflow, left, right),
@@ -71,7 +76,10 @@ impl Lowering<'_> {
 
     /// Eight times the number.
     fn without_tag(&mut self, value: Value) -> Input {
-        self.ssa.as_small(value).map(|number| self.word((number << TAG_BITS) as u64)).unwrap_or_else(|| self.scaled(value).into())
+        self.ssa
+            .as_small(value)
+            .map(|number| self.word((number << TAG_BITS) as u64))
+            .unwrap_or_else(|| self.scaled(value).into())
     }
 
     fn scaled(&mut self, value: Value) -> VReg {
@@ -79,8 +87,17 @@ impl Lowering<'_> {
         self.add(tagged, -TAG)
     }
 
-    pub(super) fn integer(&mut self, value: Value, op: IntOp, overflow: Overflow, mut left: Value, mut right: Value) -> VReg {
-        if self.ssa.is_constant(left) && matches!(op, IntOp::Add | IntOp::Multiply | IntOp::And | IntOp::Or | IntOp::Xor) {
+    pub(super) fn integer(
+        &mut self,
+        value: Value,
+        op: IntOp,
+        overflow: Overflow,
+        mut left: Value,
+        mut right: Value,
+    ) -> VReg {
+        if self.ssa.is_constant(left)
+            && matches!(op, IntOp::Add | IntOp::Multiply | IntOp::And | IntOp::Or | IntOp::Xor)
+        {
             (left, right) = (right, left);
         }
         let is_checked = matches!(overflow, Overflow::Exits | Overflow::Fails);
@@ -120,10 +137,14 @@ impl Lowering<'_> {
                     let shifted = self.alu(Alu::ShiftLeft, left, amount);
                     return self.add(shifted, TAG);
                 }
-                let factor = self.ssa.as_small(right).map(|amount| self.word(1 << amount.clamp(0, 62))).unwrap_or_else(|| {
-                    let one = self.compute(Op::Constant(1), &[]);
-                    self.alu(Alu::ShiftLeft, one, amount).into()
-                });
+                let factor = self
+                    .ssa
+                    .as_small(right)
+                    .map(|amount| self.word(1 << amount.clamp(0, 62)))
+                    .unwrap_or_else(|| {
+                        let one = self.compute(Op::Constant(1), &[]);
+                        self.alu(Alu::ShiftLeft, one, amount).into()
+                    });
                 self.tagged_product(left, factor, overflow)
             }
             IntOp::ShiftRight => {
@@ -133,11 +154,20 @@ impl Lowering<'_> {
                 self.low_bits_unknown.insert(value, rough);
                 self.alu(Alu::And, rough, Input::Immediate(!(TAG_MASK as i32) | TAG))
             }
-            IntOp::Divide | IntOp::Remainder => self.division(value, op == IntOp::Remainder, overflow, left, right),
+            IntOp::Divide | IntOp::Remainder => {
+                self.division(value, op == IntOp::Remainder, overflow, left, right)
+            }
         }
     }
 
-    fn division(&mut self, value: Value, remainder: bool, overflow: Overflow, left: Value, right: Value) -> VReg {
+    fn division(
+        &mut self,
+        value: Value,
+        remainder: bool,
+        overflow: Overflow,
+        left: Value,
+        right: Value,
+    ) -> VReg {
         let dividend = self.untag(left);
         let result = match self.ssa.as_small(right).filter(|&divisor| divisor > 1) {
             Some(divisor) => {
@@ -151,7 +181,11 @@ impl Lowering<'_> {
                 self.compute(Op::Divide { remainder }, &[dividend.into(), divisor.into()])
             }
         };
-        if overflow == Overflow::Impossible { self.tag(value, result) } else { self.tag_checked(result, overflow) }
+        if overflow == Overflow::Impossible {
+            self.tag(value, result)
+        } else {
+            self.tag_checked(result, overflow)
+        }
     }
 
     /// Multiplies by a reciprocal that is rounded up. A dividend has at most 60 bits of magnitude, so
@@ -159,7 +193,8 @@ impl Lowering<'_> {
     fn divide_by(&mut self, dividend: VReg, divisor: u64) -> VReg {
         let shift = (divisor - 1).ilog2() + 62;
         let (reciprocal, excess) = (((1u128 << shift) / u128::from(divisor) + 1) as u64, shift as i32 - 64);
-        let scaled = if excess < 0 { self.alu(Alu::ShiftLeft, dividend, Input::Immediate(-excess)) } else { dividend };
+        let scaled =
+            if excess < 0 { self.alu(Alu::ShiftLeft, dividend, Input::Immediate(-excess)) } else { dividend };
         let reciprocal = self.compute(Op::Constant(reciprocal), &[]);
         let high = self.compute(Op::MultiplyHigh, &[reciprocal.into(), scaled.into()]);
         let floor = self.alu(Alu::ShiftRightSigned, high, Input::Immediate(excess.max(0)));

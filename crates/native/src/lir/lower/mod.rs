@@ -77,9 +77,11 @@ impl Lowering<'_> {
         (self.checkpoint, self.can_exit, self.has_room) = (None, false, false);
         self.untagged.clear();
         self.low_bits_unknown.clear();
-        let mut params: Vec<_> = data.params.iter().map(|&param| self.new_register(self.ssa[param].repr)).collect();
+        let mut params: Vec<_> =
+            data.params.iter().map(|&param| self.new_register(self.ssa[param].repr)).collect();
         if block == ssa::Block::ENTRY {
-            let in_registers: Vec<_> = params.iter().take(self.argument_registers).map(|&param| param.into()).collect();
+            let in_registers: Vec<_> =
+                params.iter().take(self.argument_registers).map(|&param| param.into()).collect();
             self.effect(Op::Entry, &in_registers);
             for (index, param) in params.iter_mut().enumerate().skip(self.argument_registers) {
                 *param = self.load(Input::Context, offsets::X + 8 * index as i32);
@@ -105,7 +107,13 @@ impl Lowering<'_> {
             successors.dedup();
         }
         params.retain(|_| block != ssa::Block::ENTRY);
-        self.lir.blocks.push(Block { params, insts: std::mem::take(&mut self.insts), successors, table, is_cold: data.is_cold });
+        self.lir.blocks.push(Block {
+            params,
+            insts: std::mem::take(&mut self.insts),
+            successors,
+            table,
+            is_cold: data.is_cold,
+        });
     }
 
     fn define(&mut self, value: Value, register: VReg) {
@@ -115,11 +123,19 @@ impl Lowering<'_> {
 
     fn new_register(&mut self, repr: Repr) -> VReg {
         self.lir.is_term.push(false);
-        VReg::new(self.lir.is_term.len() - 1, if repr == Repr::Float { RegClass::Float } else { RegClass::Int })
+        VReg::new(
+            self.lir.is_term.len() - 1,
+            if repr == Repr::Float { RegClass::Float } else { RegClass::Int },
+        )
     }
 
     fn push(&mut self, op: Op, output: Option<VReg>, inputs: &[Input], state: Option<(u32, SiteKind)>) {
-        if state.is_some() || matches!(op, Op::Helper(_) | Op::Jump | Op::Branch(..) | Op::JumpTo | Op::Return | Op::TailCall(_)) {
+        if state.is_some()
+            || matches!(
+                op,
+                Op::Helper(_) | Op::Jump | Op::Branch(..) | Op::JumpTo | Op::Return | Op::TailCall(_)
+            )
+        {
             self.settle_heap();
         }
         self.insts.push(Inst { op, output, inputs: inputs.into(), state, other_roots: Vec::new() });
@@ -148,7 +164,8 @@ impl Lowering<'_> {
     }
 
     fn word(&mut self, word: u64) -> Input {
-        i32::try_from(word as i64).map_or_else(|_| self.compute(Op::Constant(word), &[]).into(), Input::Immediate)
+        i32::try_from(word as i64)
+            .map_or_else(|_| self.compute(Op::Constant(word), &[]).into(), Input::Immediate)
     }
 
     /// The value as an operand, which may be an immediate.
@@ -163,7 +180,9 @@ impl Lowering<'_> {
     /// Constants are made again at each use, which is cheaper than keeping them in registers.
     fn register(&mut self, value: Value) -> VReg {
         match self.ssa[value].op {
-            ssa::Op::Constant { term } if term.0.is_immediate() && !term.0.is_atom() => self.compute(Op::Constant(term.0.word()), &[]),
+            ssa::Op::Constant { term } if term.0.is_immediate() && !term.0.is_atom() => {
+                self.compute(Op::Constant(term.0.word()), &[])
+            }
             ssa::Op::Constant { term } => self.compute(Op::Symbol(Symbol::Term(term.0)), &[]),
             ssa::Op::FloatConstant { bits } => self.compute_as(Repr::Float, Op::Constant(bits), &[]),
             _ => self.registers[value.index()].expect("a definition comes before its uses"),
@@ -184,7 +203,9 @@ impl Lowering<'_> {
                 let state = self.exit_state(site_kind(reason));
                 self.push(Op::Guard(condition, expected == holds_if), None, &inputs, state);
             }
-            ssa::Op::Int { op, overflow } => return Some(self.integer(value, op, overflow, args[0], args[1])),
+            ssa::Op::Int { op, overflow } => {
+                return Some(self.integer(value, op, overflow, args[0], args[1]));
+            }
             ssa::Op::Float { op } => {
                 let inputs = self.all_in_registers(args);
                 return Some(self.compute_as(Repr::Float, Op::Float(op), &inputs));
@@ -245,7 +266,9 @@ impl Lowering<'_> {
     fn pass(&mut self, callee: Callee, args: &[Value]) -> (Target, SmallVec<[Input; 4]>) {
         let (target, in_registers) = match callee {
             Callee::Itself => (Target::Itself, self.argument_registers),
-            Callee::Function { symbol } | Callee::Export { symbol } => (Target::Through(self.symbols[symbol as usize]), self.argument_registers),
+            Callee::Function { symbol } | Callee::Export { symbol } => {
+                (Target::Through(self.symbols[symbol as usize]), self.argument_registers)
+            }
             Callee::Fun => (Target::Fun(args.len() - 1), self.argument_registers),
             Callee::Bif { symbol } => (Target::Bif(self.symbols[symbol as usize]), 0),
         };

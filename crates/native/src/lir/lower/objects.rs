@@ -22,7 +22,9 @@ impl Lowering<'_> {
             ssa::Op::Tuple | ssa::Op::FlatMap => 1 + inst.args.len(),
             ssa::Op::MakeFun { .. } => 2 + inst.args.len(),
             ssa::Op::UpdateTuple { arity } => 1 + arity as usize,
-            ssa::Op::NewCursor | ssa::Op::SharedBits | ssa::Op::Lengthen { in_place: false } => bits::VIEW_WORDS,
+            ssa::Op::NewCursor | ssa::Op::SharedBits | ssa::Op::Lengthen { in_place: false } => {
+                bits::VIEW_WORDS
+            }
             ssa::Op::BlankBits { len } => bits::HEAP_DATA + len.div_ceil(64) as usize,
             ssa::Op::CopiedBytes => bits::HEAP_DATA + layout::MAX_HEAP_BITS / 64,
             _ => 0,
@@ -80,12 +82,19 @@ impl Lowering<'_> {
             ssa::Op::ElementAt => {
                 // A tagged index is already eight times its value, plus the tag.
                 let inputs = self.all_in_registers(args);
-                self.compute(Op::Load(Address { offset: field(0) - layout::SMALL as i32, scale: 1 }, Width::Word), &inputs)
+                self.compute(
+                    Op::Load(Address { offset: field(0) - layout::SMALL as i32, scale: 1 }, Width::Word),
+                    &inputs,
+                )
             }
             ssa::Op::TupleSize => {
                 // A tuple's kind is 0, so only its header's tag is shifted out.
                 let header = self.field(args[0], 0);
-                let shifted = self.alu(Alu::ShiftRight, header, Input::Immediate((layout::PAYLOAD_SHIFT - layout::TAG_BITS) as i32));
+                let shifted = self.alu(
+                    Alu::ShiftRight,
+                    header,
+                    Input::Immediate((layout::PAYLOAD_SHIFT - layout::TAG_BITS) as i32),
+                );
                 self.add(shifted, layout::SMALL as i32)
             }
             ssa::Op::Unbox => {
@@ -93,13 +102,18 @@ impl Lowering<'_> {
                 self.compute_as(Repr::Float, Op::Load(at(field(1)), Width::Word), &[float.into()])
             }
             ssa::Op::MapSearch => {
-                let inputs = [self.register(args[0]).into(), self.field(args[0], 1).into(), self.input(args[1])];
+                let inputs =
+                    [self.register(args[0]).into(), self.field(args[0], 1).into(), self.input(args[1])];
                 self.compute(Op::MapSearch, &inputs)
             }
             ssa::Op::AtomHash { mask } => {
-                let (atom, table) = (self.register(args[0]), self.compute(Op::Symbol(Symbol::AtomHashes), &[]));
+                let (atom, table) =
+                    (self.register(args[0]), self.compute(Op::Symbol(Symbol::AtomHashes), &[]));
                 let offset = self.alu(Alu::ShiftRight, atom, Input::Immediate(3));
-                let hash = self.compute(Op::Load(Address { offset: 0, scale: 1 }, Width::Half), &[table.into(), offset.into()]);
+                let hash = self.compute(
+                    Op::Load(Address { offset: 0, scale: 1 }, Width::Half),
+                    &[table.into(), offset.into()],
+                );
                 let masked = self.alu(Alu::And, hash, Input::Immediate(mask as i32));
                 self.tag(value, masked)
             }
@@ -121,12 +135,21 @@ impl Lowering<'_> {
 
     fn update_tuple(&mut self, arity: usize, source: Value, updates: &[Value]) -> VReg {
         let mut changed = vec![None; arity + 1];
-        updates.chunks_exact(2).for_each(|pair| changed[1 + self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = Some(pair[1]));
+        updates
+            .chunks_exact(2)
+            .for_each(|pair| changed[1 + self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = Some(pair[1]));
         let (source, mut index) = (self.register(source), 0);
         for run in changed.chunk_by(|left, right| left.is_none() && right.is_none()) {
             match run[0] {
                 Some(value) => self.initialize_all(index, &[value]),
-                None => self.effect(Op::CopyToHeap { from: field(index), to: self.allocated + 8 * index as i32, words: run.len() as u32 }, &[source.into()]),
+                None => self.effect(
+                    Op::CopyToHeap {
+                        from: field(index),
+                        to: self.allocated + 8 * index as i32,
+                        words: run.len() as u32,
+                    },
+                    &[source.into()],
+                ),
             }
             index += run.len();
         }

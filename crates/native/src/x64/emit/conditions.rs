@@ -15,7 +15,8 @@ pub fn header_of(term: Reg) -> Place {
 impl Emitter<'_> {
     /// Jumps to `target` if the condition has this outcome.
     pub(super) fn branch_if(&mut self, condition: Condition, outcome: bool, args: &[Arg], target: Label) {
-        let jump = |asm: &mut Assembler, holds: Flag| asm.jump_if(if outcome { holds } else { !holds }, target);
+        let jump =
+            |asm: &mut Assembler, holds: Flag| asm.jump_if(if outcome { holds } else { !holds }, target);
         let (Condition::HeaderByte { is_boxed, .. } | Condition::Header { is_boxed, .. }) = condition else {
             let holds = self.set_flags(condition, args);
             return jump(&mut self.asm, holds);
@@ -36,24 +37,34 @@ impl Emitter<'_> {
 
     /// Returns the flag that is set if the condition holds.
     fn set_flags(&mut self, condition: Condition, args: &[Arg]) -> Flag {
-        let compare_floats = |asm: &mut Assembler, left: Reg, right: Reg| asm.vex((Prefix::X66, 1, false, 0x2e), left, 0, right);
+        let compare_floats = |asm: &mut Assembler, left: Reg, right: Reg| {
+            asm.vex((Prefix::X66, 1, false, 0x2e), left, 0, right)
+        };
         match condition {
-            Condition::Equal | Condition::Less | Condition::Greater => self.basic(Basic::Cmp, args[0].reg().into(), args[1]),
+            Condition::Equal | Condition::Less | Condition::Greater => {
+                self.basic(Basic::Cmp, args[0].reg().into(), args[1])
+            }
             Condition::AnyBit(bits) => self.asm.test_bits(args[0].reg(), bits),
             Condition::LowByte(byte) => self.asm.compare_byte(args[0].reg(), byte),
-            Condition::FloatLess | Condition::FloatEqual => compare_floats(&mut self.asm, args[1].reg(), args[0].reg()),
+            Condition::FloatLess | Condition::FloatEqual => {
+                compare_floats(&mut self.asm, args[1].reg(), args[0].reg())
+            }
             Condition::Finite => {
                 // Only a finite number less itself is a number.
                 self.asm.double(0x5c, FLOAT_SCRATCH, args[0].reg(), args[0].reg());
                 compare_floats(&mut self.asm, FLOAT_SCRATCH, FLOAT_SCRATCH);
             }
-            Condition::HeapHasRoom(0) => self.asm.basic(Basic::Cmp, HEAP, memory(CONTEXT, offsets::HEAP_LIMIT)),
+            Condition::HeapHasRoom(0) => {
+                self.asm.basic(Basic::Cmp, HEAP, memory(CONTEXT, offsets::HEAP_LIMIT))
+            }
             Condition::HeapHasRoom(words) => {
                 self.asm.lea(SCRATCH, memory(HEAP, 8 * words as i32));
                 self.asm.basic(Basic::Cmp, SCRATCH, memory(CONTEXT, offsets::HEAP_LIMIT));
             }
             Condition::HasTime => self.asm.basic_immediate(Basic::Sub, REDUCTIONS, 1),
-            Condition::HeaderByte { .. } | Condition::Header { .. } => return test_header(&mut self.asm, condition, header_of(args[0].reg())),
+            Condition::HeaderByte { .. } | Condition::Header { .. } => {
+                return test_header(&mut self.asm, condition, header_of(args[0].reg()));
+            }
         }
         match condition {
             Condition::Less => Flag::LESS,
@@ -76,7 +87,9 @@ fn test_header(asm: &mut Assembler, condition: Condition, header: Place) -> Flag
             return !Flag::ABOVE;
         }
         Condition::HeaderByte { first, .. } => asm.compare_byte(header, first),
-        Condition::Header { word, .. } if let Ok(word) = i32::try_from(word) => asm.basic_immediate(Basic::Cmp, header, word),
+        Condition::Header { word, .. } if let Ok(word) = i32::try_from(word) => {
+            asm.basic_immediate(Basic::Cmp, header, word)
+        }
         Condition::Header { word, .. } => {
             asm.constant(SCRATCH, word);
             asm.basic(Basic::Cmp, SCRATCH, header);

@@ -16,7 +16,11 @@ const WIDE_PLACEHOLDER: i32 = i32::MAX;
 const SHORTEST_VECTOR_COPY: u32 = 8;
 
 fn address(Address { offset, scale }: Address, args: &[Arg]) -> Place {
-    if scale == 0 { memory(args[0].reg(), offset) } else { indexed(args[0].reg(), args[1].reg(), scale, offset) }
+    if scale == 0 {
+        memory(args[0].reg(), offset)
+    } else {
+        indexed(args[0].reg(), args[1].reg(), scale, offset)
+    }
 }
 
 impl<'a> Emitter<'a> {
@@ -62,7 +66,10 @@ impl<'a> Emitter<'a> {
                 asm.raw(&[0x48, 0x99]);
                 asm.wide(&[0xf7], 7, SCRATCH);
             }
-            Op::Tag => asm.lea(output, Place::Memory { base: None, index: Some((args[0].reg(), 8)), offset: layout::SMALL as i32 }),
+            Op::Tag => asm.lea(
+                output,
+                Place::Memory { base: None, index: Some((args[0].reg(), 8)), offset: layout::SMALL as i32 },
+            ),
             Op::SwapBytes => asm.raw(&[0x48 | output >> 3, 0x0f, 0xc8 | output & 7]),
             Op::AddressOf(at) => asm.lea(output, address(at, args)),
             Op::Load(at, _) if is_float => asm.double(0x10, output, 0, address(at, args)),
@@ -70,7 +77,9 @@ impl<'a> Emitter<'a> {
             Op::Load(at, Width::Half) => asm.narrow(&[0x8b], output, address(at, args)),
             Op::Load(at, Width::Byte) => asm.narrow(&[0x0f, 0xb6], output, address(at, args)),
             Op::Load(at, Width::BigEndianWord) => asm.wide(&[0x0f, 0x38, 0xf0], output, address(at, args)),
-            Op::Store(at, Width::BigEndianWord) => asm.wide(&[0x0f, 0x38, 0xf1], args[args.len() - 1].reg(), address(at, args)),
+            Op::Store(at, Width::BigEndianWord) => {
+                asm.wide(&[0x0f, 0x38, 0xf1], args[args.len() - 1].reg(), address(at, args))
+            }
             Op::Store(at, _) => self.assign(address(at, args), args[args.len() - 1]),
             Op::CopyToHeap { from, to, words } => self.copy_to_heap(args[0].reg(), from, to, words),
             Op::CopyBytesToHeap { to } => {
@@ -142,7 +151,12 @@ impl<'a> Emitter<'a> {
             FloatOp::Negate | FloatOp::Absolute => {
                 self.float_constant(FLOAT_SCRATCH, 1 << 63);
                 let exclusive_or_else_clear = if op == FloatOp::Negate { 0x57 } else { 0x55 };
-                return self.asm.vex((Prefix::None, 1, false, exclusive_or_else_clear), output, FLOAT_SCRATCH, left);
+                return self.asm.vex(
+                    (Prefix::None, 1, false, exclusive_or_else_clear),
+                    output,
+                    FLOAT_SCRATCH,
+                    left,
+                );
             }
         };
         self.asm.double(opcode, output, left, right);
@@ -151,14 +165,19 @@ impl<'a> Emitter<'a> {
     fn alu(&mut self, op: Alu, on_overflow: OnOverflow, placed: &Placed<'a>) {
         let (output, left, right) = (placed.output.reg(), placed.args[0].reg(), placed.args[1]);
         let mut undo = None;
-        let is_kept = placed.kept.iter().any(|&kept| super::slot(kept) == Place::Reg(output) && kept.as_reg().is_some_and(|kept| kept.class() == regalloc2::RegClass::Int));
+        let is_kept = placed.kept.iter().any(|&kept| {
+            super::slot(kept) == Place::Reg(output)
+                && kept.as_reg().is_some_and(|kept| kept.class() == regalloc2::RegClass::Int)
+        });
         // The result is worked out where it harms neither the right operand nor what an exit needs.
         let work = match (op, right) {
             (Alu::Add | Alu::Subtract, Arg::Immediate(amount)) if is_kept && output == left => {
                 undo = Some((if op == Alu::Add { Basic::Sub } else { Basic::Add }, output, amount));
                 output
             }
-            (_, Arg::Reg(right)) if right == output && right != left && on_overflow != OnOverflow::Wrap => SCRATCH,
+            (_, Arg::Reg(right)) if right == output && right != left && on_overflow != OnOverflow::Wrap => {
+                SCRATCH
+            }
             _ if is_kept => SCRATCH,
             _ => output,
         };
@@ -185,9 +204,15 @@ impl<'a> Emitter<'a> {
             amount => asm.vex((prefix, 2, true, 0xf7), output, amount.reg(), left),
         };
         match (op, right) {
-            (Alu::Add, Arg::Reg(right)) if ignores_flags => return self.asm.lea(output, indexed(left, right, 1, 0)),
-            (Alu::Add, Arg::Immediate(amount)) if ignores_flags => return self.asm.lea(output, memory(left, amount)),
-            (Alu::Subtract, Arg::Immediate(amount)) if ignores_flags && amount != i32::MIN => return self.asm.lea(output, memory(left, -amount)),
+            (Alu::Add, Arg::Reg(right)) if ignores_flags => {
+                return self.asm.lea(output, indexed(left, right, 1, 0));
+            }
+            (Alu::Add, Arg::Immediate(amount)) if ignores_flags => {
+                return self.asm.lea(output, memory(left, amount));
+            }
+            (Alu::Subtract, Arg::Immediate(amount)) if ignores_flags && amount != i32::MIN => {
+                return self.asm.lea(output, memory(left, -amount));
+            }
             (Alu::Multiply, Arg::Immediate(factor)) => {
                 self.asm.wide(&[0x69], output, left);
                 return self.asm.raw(&factor.to_le_bytes());
@@ -207,7 +232,11 @@ impl<'a> Emitter<'a> {
             Alu::ShiftRightSigned => shift(Shift::RightSigned, Prefix::F3, &mut self.asm),
             Alu::Min | Alu::Max => {
                 self.asm.basic(Basic::Cmp, output, right.reg());
-                self.asm.move_if(if op == Alu::Min { Flag::GREATER } else { Flag::LESS }, output, right.reg());
+                self.asm.move_if(
+                    if op == Alu::Min { Flag::GREATER } else { Flag::LESS },
+                    output,
+                    right.reg(),
+                );
             }
         }
     }

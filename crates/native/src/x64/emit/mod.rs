@@ -63,9 +63,16 @@ struct Emitter<'a> {
     sites: Vec<(usize, Site)>,
 }
 
-pub fn emit(lir: &lir::Function, allocation: &Output, tables: &Tables, function: &'static Function, generation: u32) -> Artifact {
+pub fn emit(
+    lir: &lir::Function,
+    allocation: &Output,
+    tables: &Tables,
+    function: &'static Function,
+    generation: u32,
+) -> Artifact {
     let mut asm = Assembler::default();
-    let starts = lir.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.insts.len())));
+    let starts =
+        lir.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.insts.len())));
     let blocks = starts.map(|start| (asm.label(), start)).collect();
     let mut emitter = Emitter {
         entry: asm.label(),
@@ -90,7 +97,10 @@ pub fn emit(lir: &lir::Function, allocation: &Output, tables: &Tables, function:
 }
 
 fn slot(allocation: Allocation) -> Place {
-    allocation.as_reg().map_or_else(|| memory(RSP, 8 * allocation.index() as i32), |register| Place::Reg(register.hw_enc() as Reg))
+    allocation.as_reg().map_or_else(
+        || memory(RSP, 8 * allocation.index() as i32),
+        |register| Place::Reg(register.hw_enc() as Reg),
+    )
 }
 
 fn argument(index: usize) -> Place {
@@ -100,7 +110,8 @@ fn argument(index: usize) -> Place {
 impl<'a> Emitter<'a> {
     fn edits_of(&self, inst: usize) -> &'a [(regalloc2::ProgPoint, Edit)] {
         let edits = &self.allocation.edits;
-        &edits[edits.partition_point(|edit| edit.0.inst().index() < inst)..edits.partition_point(|edit| edit.0.inst().index() <= inst)]
+        &edits[edits.partition_point(|edit| edit.0.inst().index() < inst)
+            ..edits.partition_point(|edit| edit.0.inst().index() <= inst)]
     }
 
     fn find_destinations(&mut self) {
@@ -132,11 +143,16 @@ impl<'a> Emitter<'a> {
         self.asm.place(self.entry);
         self.prologue(must_wait);
 
-        let mut order: Vec<_> = (0..self.lir.blocks.len()).filter(|&index| self.destinations[index] == index).collect();
+        let mut order: Vec<_> =
+            (0..self.lir.blocks.len()).filter(|&index| self.destinations[index] == index).collect();
         order.sort_by_key(|&index| index > 0 && self.lir.blocks[index].is_cold);
         let mut is_loop_header = vec![false; self.lir.blocks.len()];
         for (index, block) in self.lir.blocks.iter().enumerate().filter(|(_, block)| !block.is_cold) {
-            block.successors.iter().filter(|next| next.index() <= index).for_each(|next| is_loop_header[next.index()] = true);
+            block
+                .successors
+                .iter()
+                .filter(|next| next.index() <= index)
+                .for_each(|next| is_loop_header[next.index()] = true);
         }
         for (place, &index) in order.iter().enumerate() {
             if is_loop_header[index] {
@@ -153,7 +169,10 @@ impl<'a> Emitter<'a> {
             self.asm.align(4);
             self.asm.place(label);
             let start = self.asm.offset();
-            self.lir.blocks[block].table.iter().for_each(|&next| self.asm.distance(self.label_of(next), start));
+            self.lir.blocks[block]
+                .table
+                .iter()
+                .for_each(|&next| self.asm.distance(self.label_of(next), start));
         }
         self.asm.finish();
         (fun_entry, entry)
@@ -180,7 +199,8 @@ impl<'a> Emitter<'a> {
     fn prologue(&mut self, must_wait: Label) {
         self.asm.basic_immediate(Basic::Sub, REDUCTIONS, 1);
         self.asm.jump_if(!Flag::GREATER, must_wait);
-        let has_calls = self.lir.blocks.iter().flat_map(|block| &block.insts).any(|inst| matches!(inst.op, Op::Call(_)));
+        let has_calls =
+            self.lir.blocks.iter().flat_map(|block| &block.insts).any(|inst| matches!(inst.op, Op::Call(_)));
         if has_calls || self.frame_bytes > 0 {
             self.asm.lea(SCRATCH, memory(RSP, -self.frame_bytes));
             self.asm.basic(Basic::Cmp, SCRATCH, memory(CONTEXT, offsets::STACK_LIMIT));
@@ -200,7 +220,8 @@ impl<'a> Emitter<'a> {
         self.asm.place(label);
         for (number, inst) in (first..).zip(&block.insts) {
             let edits = self.edits_of(number);
-            let (before, after) = edits.split_at(edits.partition_point(|edit| edit.0.pos() == InstPosition::Before));
+            let (before, after) =
+                edits.split_at(edits.partition_point(|edit| edit.0.pos() == InstPosition::Before));
             before.iter().for_each(|edit| self.edit(&edit.1));
             let placed = self.placed(inst, number);
             self.instruction(&placed, index, following);
@@ -209,11 +230,15 @@ impl<'a> Emitter<'a> {
     }
 
     fn edit(&mut self, &Edit::Move { from, to }: &Edit) {
-        let is_float = [from, to].iter().any(|side| side.as_reg().is_some_and(|register| register.class() == RegClass::Float));
+        let is_float = [from, to]
+            .iter()
+            .any(|side| side.as_reg().is_some_and(|register| register.class() == RegClass::Float));
         match (slot(from), slot(to), is_float) {
             (from, Place::Reg(to), false) => self.asm.load(to, from),
             (Place::Reg(from), to, false) => self.asm.store(to, from),
-            (from @ Place::Reg(_), Place::Reg(to), true) => self.asm.vex((Prefix::None, 1, false, 0x28), to, 0, from),
+            (from @ Place::Reg(_), Place::Reg(to), true) => {
+                self.asm.vex((Prefix::None, 1, false, 0x28), to, 0, from)
+            }
             (from, Place::Reg(to), true) => self.asm.double(0x10, to, 0, from),
             (Place::Reg(from), to, true) => self.asm.double(0x11, from, 0, to),
             _ => unreachable!("the allocator moves between slots through a register"),
@@ -276,7 +301,11 @@ impl<'a> Emitter<'a> {
             Op::Jump => self.jump(self.label_of(successors[0]), following),
             Op::Branch(condition, outcome) => {
                 let (first, second) = (self.label_of(successors[0]), self.label_of(successors[1]));
-                let (taken, outcome, otherwise) = if Some(first) == following { (second, !outcome, first) } else { (first, outcome, second) };
+                let (taken, outcome, otherwise) = if Some(first) == following {
+                    (second, !outcome, first)
+                } else {
+                    (first, outcome, second)
+                };
                 self.branch_if(condition, outcome, &placed.args, taken);
                 self.jump(otherwise, following);
             }

@@ -21,7 +21,9 @@ pub struct PendingExit<'a> {
 impl<'a> Emitter<'a> {
     /// Where to jump to leave from this instruction. Neighbouring guards often share one.
     pub(super) fn exit(&mut self, placed: &Placed<'a>, undo: Option<Undo>) -> Label {
-        let is_same = |exit: &&PendingExit<'_>| exit.inst.state == placed.inst.state && exit.kept == placed.kept && exit.undo == undo;
+        let is_same = |exit: &&PendingExit<'_>| {
+            exit.inst.state == placed.inst.state && exit.kept == placed.kept && exit.undo == undo
+        };
         self.exits.iter().rev().take(4).find(is_same).map(|exit| exit.label).unwrap_or_else(|| {
             let label = self.asm.label();
             self.exits.push(PendingExit { label, inst: placed.inst, kept: placed.kept, undo });
@@ -33,7 +35,8 @@ impl<'a> Emitter<'a> {
         for PendingExit { label, inst, kept, undo } in std::mem::take(&mut self.exits) {
             self.keep_sites_apart();
             self.asm.place(label);
-            undo.into_iter().for_each(|(op, register, amount)| self.asm.basic_immediate(op, register, amount));
+            undo.into_iter()
+                .for_each(|(op, register, amount)| self.asm.basic_immediate(op, register, amount));
             self.asm.call_symbol(false, Stub::Exit.symbol());
             self.record_site(inst, kept);
         }
@@ -49,12 +52,16 @@ impl<'a> Emitter<'a> {
         let Some((state, kind)) = inst.state else { return };
         let state = &self.lir.states[state as usize];
         let location = |allocation: Allocation| match allocation.as_reg() {
-            Some(register) if register.class() == RegClass::Float => Location::Register(FIRST_FLOAT + register.hw_enc() as u8),
+            Some(register) if register.class() == RegClass::Float => {
+                Location::Register(FIRST_FLOAT + register.hw_enc() as u8)
+            }
             Some(register) => Location::Register(register.hw_enc() as u8),
             None => Location::Slot(allocation.index() as u32),
         };
         let recipe = |part: &Part| match part {
-            Part::Register(index) if state.registers[*index].class() == RegClass::Float => Recipe::Float(location(kept[*index])),
+            Part::Register(index) if state.registers[*index].class() == RegClass::Float => {
+                Recipe::Float(location(kept[*index]))
+            }
             Part::Register(index) => Recipe::Term(location(kept[*index])),
             Part::Constant(term) => Recipe::Constant(*term),
             Part::FloatConstant(value) => Recipe::FloatConstant(*value),
@@ -65,7 +72,8 @@ impl<'a> Emitter<'a> {
         let mut roots = Vec::new();
         if kind == SiteKind::Call {
             assert!(kept.iter().all(|allocation| allocation.is_stack()), "a call leaves no register");
-            let terms = self.lir.kept_by(inst).zip(kept).filter(|(register, _)| register.class() == RegClass::Int);
+            let terms =
+                self.lir.kept_by(inst).zip(kept).filter(|(register, _)| register.class() == RegClass::Int);
             roots.extend(terms.map(|(_, allocation)| allocation.index() as u32));
             roots.sort_unstable();
             roots.dedup();
