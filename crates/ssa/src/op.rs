@@ -268,7 +268,7 @@ impl Op {
     pub fn is_repeatable(self) -> bool {
         match self {
             Op::Int { .. } | Op::Truncate | Op::Helper { effect: Effect::Pure, .. } => true,
-            Op::Helper { .. } | Op::Position | Op::BitSize | Op::Parameter => false,
+            Op::Helper { .. } | Op::Position | Op::Capacity | Op::BitSize | Op::Parameter => false,
             _ => self.repr() != Repr::Nothing && !self.is_required() && !self.allocates(),
         }
     }
