@@ -157,7 +157,7 @@ impl Translator<'_> {
 
     /// For a small map built from nothing with constant keys: its literal key tuple, then its values.
     fn new_map(&mut self, base: &Raw, pairs: &[Raw]) -> Option<Vec<Operand>> {
-        self.value(base).as_map().filter(|map| map.len() == 0 && pairs.len() <= 2 * 32)?;
+        self.value(base).as_map().filter(|map| map.is_empty() && pairs.len() <= 2 * 32)?;
         let constant =
             |pair: &[Raw]| (!matches!(pair[0], Raw::X(..) | Raw::Y(..))).then(|| self.value(&pair[0]));
         let mut entries = pairs
