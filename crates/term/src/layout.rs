@@ -74,11 +74,13 @@ pub enum Kind {
 
 impl Kind {
     /// The low byte of this kind's headers.
+    #[inline(always)]
     pub const fn byte(self) -> u8 {
         (self as u8) << TAG_BITS | HEADER as u8
     }
 
     /// The header of an object with `size` words after it.
+    #[inline(always)]
     pub const fn header(self, size: usize) -> u64 {
         (size as u64) << PAYLOAD_SHIFT | self.byte() as u64
     }

@@ -14,21 +14,86 @@ type Terms<'a> = &'a [Term<'a>];
 /// `=:=`.
 #[inline(always)]
 pub fn equal_exact(a: Term<'_>, b: Term<'_>) -> bool {
-    a.is(b) || (a.word() & b.word() & crate::layout::POINTER != 0 && equal_objects(a, b))
+    a.is(b) || (a.word() & b.word() & crate::layout::POINTER != 0 && equal_shallowly(a, b, SHALLOW))
 }
 
 /// The order of `<` and `==`, in which numbers go by value.
 #[inline(always)]
 pub fn compare(a: Term<'_>, b: Term<'_>) -> Ordering {
-    compare_quickly(a, b).unwrap_or_else(|| compare_deeply(a, b, false))
+    compare_quickly(a, b).unwrap_or_else(|| compare_shallowly(a, b, false, SHALLOW))
 }
 
 /// The order of map keys, in which integers come before floats and only `=:=` terms are equal.
 #[inline(always)]
 pub fn compare_exact(a: Term<'_>, b: Term<'_>) -> Ordering {
-    compare_quickly(a, b).unwrap_or_else(|| compare_deeply(a, b, true))
+    compare_quickly(a, b).unwrap_or_else(|| compare_shallowly(a, b, true, SHALLOW))
 }
 
+/// Most terms nest less deeply than this, and recursion is quicker to start than a stack of our own.
+const SHALLOW: u32 = 16;
+
+/// Both are list cells, or both are boxed.
+fn equal_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
+    loop {
+        let (left, right): (Terms<'a>, Terms<'a>) = match (a.as_cell(), b.as_cell(), a.kind()) {
+            _ if depth == 0 => return equal_objects(a, b),
+            (Some(left), Some(right), _) => (left, right),
+            (.., Some(kind)) => match (a.fields_of(kind), b.fields_of(kind)) {
+                (Some(left), Some(right)) if left.len() == right.len() => (left, right),
+                (Some(_), _) => return false,
+                (None, _) => return equal_leaves(kind, a, b),
+            },
+            _ => return false,
+        };
+        let Some(last) = left.len().checked_sub(1) else { return true };
+        let are_alike = |a: Term<'_>, b: Term<'_>| a.word() & b.word() & crate::layout::POINTER != 0;
+        if !left[..last]
+            .iter()
+            .zip(right)
+            .all(|(&x, &y)| x.is(y) || are_alike(x, y) && equal_shallowly(x, y, depth - 1))
+        {
+            return false;
+        }
+        (a, b) = (left[last], right[last]);
+        if a.is(b) || !are_alike(a, b) {
+            return a.is(b);
+        }
+    }
+}
+
+/// For terms that `compare_quickly` cannot tell.
+fn compare_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ordering {
+    loop {
+        let (left, right): (Terms<'a>, Terms<'a>) =
+            match (a.as_tuple(), b.as_tuple(), a.as_cell(), b.as_cell()) {
+                (Some(left), Some(right), ..) if left.len() != right.len() => {
+                    return left.len().cmp(&right.len());
+                }
+                (Some(left), Some(right), ..) if depth > 0 => (left, right),
+                (.., Some(left), Some(right)) if depth > 0 => (left, right),
+                _ => {
+                    let bits = || Some(a.as_bits()?.data().cmp(&b.as_bits()?.data()));
+                    return rank(a)
+                        .cmp(&rank(b))
+                        .then_with(|| bits().unwrap_or_else(|| compare_deeply(a, b, exact)));
+                }
+            };
+        let Some(last) = left.len().checked_sub(1) else { return Equal };
+        for (&x, &y) in left[..last].iter().zip(right).filter(|(x, y)| !x.is(**y)) {
+            if let order @ (Less | Greater) =
+                compare_quickly(x, y).unwrap_or_else(|| compare_shallowly(x, y, exact, depth - 1))
+            {
+                return order;
+            }
+        }
+        (a, b) = (left[last], right[last]);
+        if let Some(order) = compare_quickly(a, b) {
+            return order;
+        }
+    }
+}
+
+#[inline(never)]
 fn equal_objects<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
     let mut pending = SmallVec::<[(Terms<'a>, Terms<'a>); 16]>::new();
     loop {
@@ -130,6 +195,7 @@ fn rank(term: Term<'_>) -> Rank {
 /// Runs of equal length that are yet to be compared, and whether exactly.
 type Run<'a> = (Terms<'a>, Terms<'a>, bool);
 
+#[inline(never)]
 fn compare_deeply<'a>(mut a: Term<'a>, mut b: Term<'a>, mut exact: bool) -> Ordering {
     let mut pending = SmallVec::<[Run<'a>; 16]>::new();
     loop {

@@ -42,7 +42,7 @@ impl Builder {
             && (on_integers.is_none() || seen.contains(&Seen::FLOAT))
             && seen.iter().all(|seen| seen.within(Seen::SMALL | Seen::FLOAT))
         {
-            let floats = [0, 1].map(|side| self.to_float(operands[side], seen[side]));
+            let floats = [0, 1].map(|side| self.unboxed_number(operands[side], seen[side]));
             let result = self.float_operation(op, &floats);
             return Some(self.emit(Op::Box, &[result]));
         }
@@ -84,7 +84,7 @@ impl Builder {
     }
 
     /// Unboxes or converts a number, and raises on anything else.
-    pub(super) fn to_float(&mut self, number: Value, seen: Seen) -> Value {
+    pub(super) fn unboxed_number(&mut self, number: Value, seen: Seen) -> Value {
         let mut arms = Vec::new();
         for (class, kinds, op) in
             [(Seen::FLOAT, Kinds::FLOAT, Op::Unbox), (Seen::SMALL, Kinds::SMALL, Op::IntToFloat)]
@@ -133,7 +133,7 @@ impl Builder {
     pub(super) fn unary_arithmetic(&mut self, name: &str, number: Value) -> Option<Value> {
         let seen = self.seen(number, 0);
         let on_float = |builder: &mut Builder, op| {
-            let float = builder.to_float(number, seen);
+            let float = builder.unboxed_number(number, seen);
             let result = builder.float_operation(op, &[float]);
             Some(builder.emit(Op::Box, &[result]))
         };
@@ -147,11 +147,11 @@ impl Builder {
                 self.arithmetic(Some(IntOp::Subtract), None, [left, number], [0, 0])
             }
             ("float", _) if is_plain => {
-                let float = self.to_float(number, seen);
+                let float = self.unboxed_number(number, seen);
                 Some(self.emit(Op::Box, &[float]))
             }
             ("trunc", Seen::FLOAT) if self.profiled(RESULT) == Seen::SMALL => {
-                let float = self.to_float(number, seen);
+                let float = self.unboxed_number(number, seen);
                 Some(self.emit(Op::Truncate, &[float]))
             }
             ("abs", Seen::SMALL) if self.profiled(RESULT) == Seen::SMALL => {

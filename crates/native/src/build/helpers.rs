@@ -165,7 +165,7 @@ impl Builder {
             ordered.iter().for_each(|&operand| self.guess(operand, Kinds::SMALL));
             return Some(self.exact(if is_max { IntOp::Max } else { IntOp::Min }, left, right));
         }
-        let floats = ordered.map(|operand| self.to_float(operand, seen));
+        let floats = ordered.map(|operand| self.unboxed_number(operand, seen));
         let keeps_left = self.fork(true, Test::FloatLess, &floats, Rare::Neither);
         let takes_right = self.leave_block();
         Some(self.merge_values([(takes_right, right), (keeps_left, left)], Repr::Term))

@@ -288,7 +288,7 @@ impl Builder {
             }
             Bytecode::ToFloat { src, dst } => {
                 let number = self.get(src);
-                let float = self.to_float(number, self.seen(number, 0));
+                let float = self.unboxed_number(number, self.seen(number, 0));
                 self.now.registers.set_float(dst, float);
             }
             Bytecode::FromFloat { src, dst } => {

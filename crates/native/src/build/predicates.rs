@@ -154,7 +154,7 @@ impl Builder {
                 || self.ssa.as_small(operands[side]).is_some_and(|small| small.abs() < 1 << 53)
         };
         if !matches!(comparison, Same | NotSame) && is_exact_float(0) && is_exact_float(1) {
-            let floats = [0, 1].map(|side| self.to_float(operands[side], seen[side]));
+            let floats = [0, 1].map(|side| self.unboxed_number(operands[side], seen[side]));
             return self.check(
                 expected,
                 if is_order { Test::FloatLess } else { Test::FloatEqual },

@@ -136,8 +136,12 @@ pub enum Op {
     FloatToInt,
     /// Leaves unless the condition has this outcome.
     Guard(Condition, bool),
-    /// Its arguments have been stored in the context.
-    Helper(Symbol),
+    /// Its arguments have been stored in the context. A rare one keeps the general registers, so that
+    /// the common path need not spill them.
+    Helper {
+        entry: Symbol,
+        is_rare: bool,
+    },
     Call(Target),
     /// The address of the entry of the block's jump table that the input indexes.
     TableEntry,

@@ -13,7 +13,7 @@ pub fn remove_unused(function: &mut Function) {
         block.insts.reverse();
         block.insts.retain(|inst| {
             let is_needed = inst.state.is_some()
-                || matches!(inst.op, Op::Helper(_))
+                || matches!(inst.op, Op::Helper { .. })
                 || inst.output.is_none_or(|output| is_used[output.vreg()]);
             let kept = inst.state.iter().flat_map(|state| &states[state.0 as usize].registers).copied();
             inst.input_registers()

@@ -23,21 +23,22 @@ const fn general(register: Reg) -> PReg {
     PReg::new(register as usize, RegClass::Int)
 }
 
-fn set_of(registers: &[Reg]) -> PRegSet {
-    registers.iter().fold(PRegSet::empty(), |set, &register| set.with(general(register)))
+const fn with_all(set: PRegSet, registers: &[Reg]) -> PRegSet {
+    if let [first, rest @ ..] = registers { with_all(set.with(general(*first)), rest) } else { set }
 }
 
-fn floats() -> PRegSet {
-    (0..FLOAT_SCRATCH as usize)
-        .fold(PRegSet::empty(), |set, number| set.with(PReg::new(number, RegClass::Float)))
+const fn floats_below(end: usize) -> PRegSet {
+    if end == 0 { PRegSet::empty() } else { floats_below(end - 1).with(PReg::new(end - 1, RegClass::Float)) }
 }
+
+const FLOATS: PRegSet = floats_below(FLOAT_SCRATCH as usize);
 
 pub fn machine() -> &'static Machine {
     static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
         let registers = MachineEnv {
             preferred_regs_by_class: [
-                set_of(&[&ARGUMENTS[..], &PRESERVED_BY_C].concat()),
-                floats(),
+                with_all(with_all(PRegSet::empty(), &ARGUMENTS), &PRESERVED_BY_C),
+                FLOATS,
                 PRegSet::empty(),
             ],
             non_preferred_regs_by_class: [PRegSet::empty(); 3],
@@ -56,7 +57,9 @@ pub fn machine() -> &'static Machine {
 fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
     let is_variable = matches!(inst.inputs.get(1), Some(Input::Register(_)));
     operands.extend(inst.output.map(|output| match inst.op {
-        Op::Call(_) | Op::Divide { remainder: false } => Operand::reg_fixed_def(output, general(RAX)),
+        Op::Call(_) | Op::Helper { is_rare: false, .. } | Op::Divide { remainder: false } => {
+            Operand::reg_fixed_def(output, general(RAX))
+        }
         Op::MultiplyHigh | Op::Divide { remainder: true } => Operand::reg_fixed_def(output, general(RDX)),
         // These have forms that leave their input alone.
         Op::Alu(Alu::Add, _) => Operand::reg_def(output),
@@ -78,14 +81,10 @@ fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
 }
 
 fn clobbers(inst: &Inst) -> PRegSet {
-    static AT_CALLS: LazyLock<(PRegSet, PRegSet)> = LazyLock::new(|| {
-        let mut all = set_of(&[&ARGUMENTS[1..], &PRESERVED_BY_C].concat());
-        all.union_from(floats());
-        (all, floats())
-    });
     match inst.op {
-        Op::Call(_) => AT_CALLS.0,
-        Op::Helper(_) => AT_CALLS.1,
+        Op::Call(_) => const { with_all(with_all(FLOATS, ARGUMENTS.split_at(1).1), &PRESERVED_BY_C) },
+        Op::Helper { is_rare: false, .. } => const { with_all(FLOATS, ARGUMENTS.split_at(1).1) },
+        Op::Helper { is_rare: true, .. } => FLOATS,
         Op::MultiplyHigh | Op::Divide { remainder: true } => PRegSet::empty().with(general(RAX)),
         Op::Divide { remainder: false } => PRegSet::empty().with(general(RDX)),
         _ => PRegSet::empty(),

@@ -118,16 +118,21 @@ fn call_bif(asm: &mut Assembler) {
     finish(asm, Left::BifStopped);
 }
 
-fn call_helper(asm: &mut Assembler) {
+/// Calls the helper in the scratch register. With no registers to keep, the result is where C leaves it.
+pub fn call_helper(asm: &mut Assembler, kept: &[Reg]) {
     switch_to_host(asm);
-    ARGUMENTS.into_iter().for_each(|register| asm.push(register));
+    kept.iter().for_each(|&register| asm.push(register));
     asm.load(RDI, CONTEXT);
     asm.lea(RSI, context(offsets::HELPER_ARGUMENTS));
     asm.call_indirect(false, SCRATCH);
-    asm.load(SCRATCH, RAX);
-    ARGUMENTS.into_iter().rev().for_each(|register| asm.pop(register));
+    asm.load(if kept.is_empty() { RAX } else { SCRATCH }, RAX);
+    kept.iter().rev().for_each(|&register| asm.pop(register));
     asm.load(RSP, context(offsets::STACK_POINTER));
     load_pinned(asm);
+}
+
+fn call_rare_helper(asm: &mut Assembler) {
+    call_helper(asm, &ARGUMENTS);
     asm.ret();
 }
 
@@ -159,7 +164,7 @@ pub fn install_stubs() -> io::Result<(Stubs, Vec<usize>)> {
     let numbered = [
         stub(|asm| leave_calling(asm, Left::CallingFunction)),
         stub(call_bif),
-        stub(call_helper),
+        stub(call_rare_helper),
         stub(exit),
     ];
     asm.finish();

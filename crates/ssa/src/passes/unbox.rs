@@ -87,24 +87,30 @@ fn float_params(function: &Function, cfg: &Cfg) -> Vec<bool> {
     }
     let is_box = |value: Value| function[value].op == Op::Box;
     let is_literal = |value: Value| function.as_constant(value).is_some_and(|term| term.as_float().is_some());
-    let settle = |marks: &mut Vec<bool>, rule: &dyn Fn(&[bool], Value, Value) -> Option<bool>| {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &(param, arg) in &passed {
-                if let Some(mark) = rule(marks, param, arg) {
-                    changed |= std::mem::replace(&mut marks[param.index()], mark) != mark;
-                }
-            }
-        }
-    };
-    settle(&mut is_float, &|marks, _, arg| {
+    settle(&passed, &mut is_float, |marks, _, arg| {
         (!marks[arg.index()] && !is_box(arg) && !is_literal(arg)).then_some(false)
     });
     let mut is_new = vec![false; function.values.len()];
-    settle(&mut is_new, &|marks, param, arg| {
+    settle(&passed, &mut is_new, |marks, param, arg| {
         (is_float[param.index()] && (is_box(arg) || marks[arg.index()])).then_some(true)
     });
     is_new
+}
+
+/// Marks parameters by a rule on each parameter and argument in `passed`, until nothing changes.
+fn settle(
+    passed: &[(Value, Value)],
+    marks: &mut [bool],
+    rule: impl Fn(&[bool], Value, Value) -> Option<bool>,
+) {
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &(param, arg) in passed {
+            if let Some(mark) = rule(marks, param, arg) {
+                changed |= std::mem::replace(&mut marks[param.index()], mark) != mark;
+            }
+        }
+    }
 }
 
 /// The block's instructions, each with whether something could be allocated just before it.

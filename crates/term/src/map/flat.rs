@@ -26,20 +26,31 @@ impl<'a> Flat<'a> {
 
     #[inline(always)]
     pub fn position(self, key: Term<'_>) -> Option<usize> {
-        if key.is_immediate() {
-            self.keys().iter().position(|candidate| candidate.is(key))
+        let keys = self.keys();
+        if key.is_small() && keys.len() > 8 && keys[0].is_small() {
+            // Small integers come first, and a search with no branch on the data is never mispredicted.
+            let at =
+                keys.partition_point(|other| other.is_small() & ((other.word() as i64) < key.word() as i64));
+            keys.get(at).filter(|other| other.is(key)).map(|_| at)
+        } else if key.is_immediate() {
+            keys.iter().position(|candidate| candidate.is(key))
         } else {
-            position_of_object(self.keys(), key)
+            position_of_object(keys, key)
         }
     }
 
     #[inline]
     pub fn update(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Option<Term<'a>> {
-        let field = 1 + self.position(key)?;
-        if self.0[field].is(value) {
-            return Some(map.0);
+        Some(self.replace(heap, map, self.position(key)?, value))
+    }
+
+    #[inline]
+    fn replace(self, heap: &'a Heap, map: Map<'a>, at: usize, value: Term<'a>) -> Term<'a> {
+        if self.0[1 + at].is(value) {
+            map.0
+        } else {
+            heap.object_changed(Kind::FlatMap, self.0, |fields| fields[1 + at] = value)
         }
-        Some(heap.object_changed(Kind::FlatMap, self.0, |fields| fields[field] = value))
     }
 
     #[inline]
@@ -64,13 +75,16 @@ impl<'a> Flat<'a> {
         }))
     }
 
-    /// Adds a key that is not present.
-    pub fn insert(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
+    pub fn put(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
         let (keys, values) = (self.keys(), self.values());
-        if keys.len() == MAX_FLAT {
-            return trie::build(heap, &map.iter().chain([(key, value)]).collect::<Vec<_>>());
-        }
-        let at = keys.partition_point(|&other| compare_exact(other, key).is_lt());
+        let quickly = if key.is_immediate() { self.position(key) } else { None };
+        let at = match quickly.map_or_else(|| search(keys, key), Ok) {
+            Ok(at) => return self.replace(heap, map, at, value),
+            Err(_) if keys.len() == MAX_FLAT => {
+                return trie::build(heap, &map.iter().chain([(key, value)]).collect::<Vec<_>>());
+            }
+            Err(at) => at,
+        };
         let keys = heap.object_joined(Kind::Tuple, [&keys[..at], &[key], &keys[at..]]);
         heap.object_joined(Kind::FlatMap, [&[keys], &values[..at], &[value], &values[at..]])
     }
@@ -113,6 +127,21 @@ impl<'a> Flat<'a> {
     }
 }
 
+/// Unlike the standard binary search, this stops at a match, since comparisons are dear.
+#[inline]
+fn search(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
+    let (mut low, mut high) = (0, keys.len());
+    while low < high {
+        let middle = (low + high) / 2;
+        match compare_exact(keys[middle], key) {
+            Ordering::Less => low = middle + 1,
+            Ordering::Equal => return Ok(middle),
+            Ordering::Greater => high = middle,
+        }
+    }
+    Err(low)
+}
+
 fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
     if let Some(bits) = key.as_bits() {
         let same = |other: crate::Bits<'_>| other.len() == bits.len() && other.data() == bits.data();
@@ -120,7 +149,7 @@ fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
     } else if keys.len() <= 6 {
         keys.iter().position(|&candidate| equal_exact(candidate, key))
     } else {
-        keys.binary_search_by(|&candidate| compare_exact(candidate, key)).ok()
+        search(keys, key).ok()
     }
 }
 

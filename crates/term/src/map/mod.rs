@@ -80,9 +80,7 @@ impl<'a> Map<'a> {
     #[inline]
     pub fn put(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Term<'a> {
         match self.as_flat() {
-            Some(flat) => {
-                flat.update(heap, self, key, value).unwrap_or_else(|| flat.insert(heap, self, key, value))
-            }
+            Some(flat) => flat.put(heap, self, key, value),
             None => trie::put(heap, self, key, value, true).unwrap_or(self.0),
         }
     }

@@ -17,6 +17,18 @@ unsafe impl Send for Block {}
 // SAFETY: a shared block hands out only its address and size.
 unsafe impl Sync for Block {}
 
+/// Asks for huge pages in a large allocation, where they save many page faults.
+#[inline]
+pub fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let (first, last) =
+            ((start as usize).next_multiple_of(HUGE_PAGE), (start as usize + bytes) / HUGE_PAGE * HUGE_PAGE);
+        // SAFETY: this advice changes no contents, and is harmless where it is refused.
+        _ = unsafe { rustix::mm::madvise(first as *mut _, last - first, rustix::mm::Advice::LinuxHugepage) };
+    }
+}
+
 impl Block {
     /// One spare word lets native code load eight bytes at the end of any bitstring.
     fn layout(words: usize) -> Layout {
@@ -30,6 +42,7 @@ impl Block {
         unsafe {
             let header = NonNull::new(alloc::alloc(layout).cast::<Header>());
             let header = header.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+            prefer_huge_pages(header.as_ptr().cast(), layout.size());
             header.write(Header { words, next: None });
             Block(header)
         }

@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::any::Any;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Weak};
 
 use foldhash::HashMap;
@@ -14,11 +14,21 @@ use crate::layout::Kind;
 use crate::layout::handle::{NEXT, TARGET};
 use crate::{Heap, Term};
 
-static SHARED_BINARY_BYTES: AtomicUsize = AtomicUsize::new(0);
+static SHARED_BINARY_BYTES: AtomicIsize = AtomicIsize::new(0);
 
-/// The bytes held by all shared binaries.
+/// The bytes held by all shared binaries, to within what each thread has not reported yet.
 pub fn shared_binary_bytes() -> usize {
-    SHARED_BINARY_BYTES.load(Ordering::Relaxed)
+    SHARED_BINARY_BYTES.load(Ordering::Relaxed).max(0) as usize
+}
+
+#[inline]
+fn count_shared_bytes(change: isize) {
+    const MOST_UNREPORTED: usize = 32 << 10;
+    thread_local!(static UNREPORTED: Cell<isize> = const { Cell::new(0) });
+    UNREPORTED.set(UNREPORTED.get() + change);
+    if UNREPORTED.get().unsigned_abs() > MOST_UNREPORTED {
+        SHARED_BINARY_BYTES.fetch_add(UNREPORTED.take(), Ordering::Relaxed);
+    }
 }
 
 /// The start of a shared binary's allocation. The bytes follow, and never move.
@@ -31,7 +41,7 @@ pub(crate) struct Buffer {
 impl Buffer {
     /// Eight spare bytes let native code load and store whole words at the end.
     fn layout(capacity: usize) -> Layout {
-        Layout::from_size_align(size_of::<Buffer>() + capacity + 8, 8)
+        Layout::from_size_align(size_of::<Buffer>() + capacity + 8, align_of::<Buffer>())
             .expect("a binary fits the address space")
     }
 
@@ -114,13 +124,14 @@ impl Heap {
     /// A handle to `capacity` new bytes, and their address.
     pub(crate) fn buffer(&self, capacity: usize) -> (Term<'_>, *mut u8) {
         let layout = Buffer::layout(capacity);
-        SHARED_BINARY_BYTES.fetch_add(capacity, Ordering::Relaxed);
+        count_shared_bytes(capacity as isize);
         // SAFETY: the layout is not empty, and starts with room for a `Buffer`.
         unsafe {
             let buffer = alloc::alloc(layout).cast::<Buffer>();
             if buffer.is_null() {
                 alloc::handle_alloc_error(layout);
             }
+            super::prefer_huge_pages(buffer.cast(), capacity);
             buffer.write(Buffer { count: AtomicUsize::new(1), capacity });
             (self.handle(Kind::Buffer, buffer as u64), buffer.add(1).cast())
         }
@@ -191,9 +202,11 @@ impl Handles {
             if Kind::of(*handle) == Kind::Resource {
                 return Arc::decrement_strong_count(target as *const Resource);
             }
-            if (*(target as *const Buffer)).count.fetch_sub(1, Ordering::AcqRel) == 1 {
+            // Nobody else can raise a count of one, so that case needs no locked instruction.
+            let count = &(*(target as *const Buffer)).count;
+            if count.load(Ordering::Acquire) == 1 || count.fetch_sub(1, Ordering::AcqRel) == 1 {
                 let capacity = Buffer::capacity_at(target);
-                SHARED_BINARY_BYTES.fetch_sub(capacity, Ordering::Relaxed);
+                count_shared_bytes(-(capacity as isize));
                 alloc::dealloc(target as *mut u8, Buffer::layout(capacity));
             }
         }

@@ -32,14 +32,14 @@ pub struct MemoryUse {
 
 const SMALLEST_NURSERY: usize = 32;
 /// Any process that allocates grows to this. Beyond it, nurseries share [`NODE_BUDGET`].
-const MODEST_NURSERY: usize = 512;
+const MODEST_NURSERY: usize = 128;
 /// Half of a typical second-level cache.
 const CACHED_NURSERY: usize = 32 << 10;
 /// Only a process whose young terms tend to survive grows past the cache, to give them time to die.
 const LARGEST_NURSERY: usize = 512 << 10;
 const NODE_BUDGET: usize = 8 << 20;
 /// A process that allocates less than this between two waits does not need a larger nursery.
-const BUSY_WORDS_PER_WAIT: usize = 32;
+const BUSY_WORDS_PER_WAIT: usize = 16;
 const SMALLEST_OFF_HEAP_LIMIT: usize = 4 << 20;
 
 static BUDGET_USED: AtomicUsize = AtomicUsize::new(0);

@@ -169,7 +169,9 @@ impl Context {
         mem::swap(&mut self.heap, &mut execution.heap);
         mem::swap(&mut self.stack, &mut execution.stack);
         execution.saved_registers.clear();
-        execution.saved_registers.extend(self.x.get_mut()[..execution.next.live_registers()].iter().copied());
+        self.x.get_mut()[..execution.next.live_registers()]
+            .iter()
+            .for_each(|&live| execution.saved_registers.push(live));
         execution.reductions = reductions;
         process
     }

@@ -103,7 +103,8 @@ impl Stack {
 
     #[cold]
     fn resize(&mut self, words: usize) {
-        let (used, mut memory) = (self.used(), Box::new_uninit_slice(words));
+        let (used, mut memory) = (self.used(), Box::<[u64]>::new_uninit_slice(words));
+        purlin_term::memory::prefer_huge_pages(memory.as_mut_ptr().cast(), words * 8);
         memory[words - used..].copy_from_slice(&self.memory[self.capacity() - used..]);
         self.memory = memory;
         let start = self.memory.as_mut_ptr() as usize;

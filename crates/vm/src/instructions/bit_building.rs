@@ -203,7 +203,13 @@ pub fn blank_bits(cx: &Context, len: usize) -> BifResult<'_> {
 #[bif(writes)]
 pub fn fill_bits(blank: Bits<'_>, at: usize, source: Bits<'_>, len: usize) -> bool {
     // SAFETY: native code has just made or lengthened it.
-    source.data().slice(0, len).write_to(unsafe { blank.bytes_mut() }, at);
+    let (out, source) = (unsafe { blank.bytes_mut() }, source.data());
+    match source.as_bytes() {
+        Some(bytes) if (at | len).is_multiple_of(8) => {
+            out[at / 8..][..len / 8].copy_from_slice(&bytes[..len / 8])
+        }
+        _ => source.slice(0, len).write_to(out, at),
+    }
     true
 }
 

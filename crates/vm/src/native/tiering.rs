@@ -2,15 +2,16 @@
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock, mpsc};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::thread::Thread;
 
 use parking_lot::Mutex;
 use purlin_term::Callable;
 use purlin_term::callable::CallableName;
 
 use super::Artifact;
-use crate::Context;
 use crate::code::{self, Function, Module};
+use crate::{Context, scheduler};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JitMode {
@@ -62,7 +63,8 @@ pub struct Backend {
     pub compile: fn(&'static Function, Effort) -> Option<Artifact>,
 }
 
-const CALLS_BEFORE_COMPILING: u32 = 200;
+/// Compiling a function takes about as long as interpreting it a few thousand times.
+const CALLS_BEFORE_COMPILING: u32 = 1000;
 const WRONG_GUESSES_BEFORE_RECOMPILING: u32 = 16;
 /// After this many tries a function is compiled with no guesses, which ends the recompiling.
 const SPECULATIVE_GENERATIONS: u32 = 8;
@@ -199,19 +201,38 @@ impl Tiering {
 
     #[cold]
     fn request(&self, function: &'static Function) {
-        static QUEUE: LazyLock<Option<mpsc::Sender<(Arc<Module>, &'static Function)>>> =
-            LazyLock::new(|| {
-                let (sender, requests) = mpsc::channel::<(Arc<Module>, _)>();
-                let serve = move || requests.into_iter().for_each(|(_held, function)| compile(function));
-                std::thread::Builder::new().name("compiler".into()).spawn(serve).ok().map(|_| sender)
-            });
         if self.is_claimed.swap(true, Ordering::Acquire) {
             return;
         }
         match INSTALLED.get().map(|installed| installed.mode) {
-            Some(JitMode::Auto) if let Some(queue) = &*QUEUE => _ = queue.send((function.hold(), function)),
+            Some(JitMode::Auto) => enqueue(function),
             _ => compile(function),
         }
+    }
+}
+
+/// The functions that wait for the compiler's thread, each with what keeps it in memory.
+static WAITING: Mutex<Vec<(&'static Function, Arc<Module>)>> = Mutex::new(Vec::new());
+
+fn enqueue(function: &'static Function) {
+    static COMPILER: LazyLock<Thread> =
+        LazyLock::new(|| scheduler::spawn_thread("compiler", compile_waiting));
+    WAITING.lock().push((function, function.hold()));
+    COMPILER.unpark();
+}
+
+/// Takes first whichever has cost the most in the interpreter so far.
+fn compile_waiting() {
+    const CALLS_PER_EXIT: u64 = 8;
+    let urgency = |tiering: &Tiering| {
+        u64::from(tiering.calls()) + CALLS_PER_EXIT * u64::from(tiering.wrong_guesses.load(Relaxed))
+    };
+    loop {
+        let mut waiting = WAITING.lock();
+        let most_urgent = (0..waiting.len()).max_by_key(|&index| urgency(&waiting[index].0.tiering));
+        let next = most_urgent.map(|index| waiting.swap_remove(index));
+        drop(waiting);
+        next.map_or_else(std::thread::park, |(function, _held)| compile(function));
     }
 }
 

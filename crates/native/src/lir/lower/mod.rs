@@ -23,6 +23,7 @@ struct Lowering<'a> {
     exists: Vec<bool>,
     registers: Vec<Option<VReg>>,
     insts: Vec<Inst>,
+    is_cold: bool,
     /// The latest checkpoint, and its state once something has needed it.
     checkpoint: Option<(Value, Option<u32>)>,
     /// Whether nothing has changed since that checkpoint.
@@ -47,6 +48,7 @@ pub fn lower(ssa: &ssa::Function, symbols: &[Symbol], argument_registers: usize)
         exists: ssa::passes::exists_at_run_time(ssa, &cfg),
         registers: vec![None; ssa.values.len()],
         insts: Vec::new(),
+        is_cold: false,
         checkpoint: None,
         can_exit: false,
         has_room: false,
@@ -74,7 +76,7 @@ impl From<VReg> for Input {
 impl Lowering<'_> {
     fn block(&mut self, cfg: &Cfg, block: ssa::Block) {
         let data = &self.ssa[block];
-        (self.checkpoint, self.can_exit, self.has_room) = (None, false, false);
+        (self.checkpoint, self.can_exit, self.has_room, self.is_cold) = (None, false, false, data.is_cold);
         self.untagged.clear();
         self.low_bits_unknown.clear();
         let mut params: Vec<_> =
@@ -133,7 +135,7 @@ impl Lowering<'_> {
         if state.is_some()
             || matches!(
                 op,
-                Op::Helper(_) | Op::Jump | Op::Branch(..) | Op::JumpTo | Op::Return | Op::TailCall(_)
+                Op::Helper { .. } | Op::Jump | Op::Branch(..) | Op::JumpTo | Op::Return | Op::TailCall(_)
             )
         {
             self.settle_heap();
@@ -224,7 +226,12 @@ impl Lowering<'_> {
                     let input = self.input(arg);
                     self.store(Input::Context, offset, input);
                 }
-                return Some(self.compute(Op::Helper(self.symbols[bif as usize]), &[]));
+                return Some(
+                    self.compute(
+                        Op::Helper { entry: self.symbols[bif as usize], is_rare: self.is_cold },
+                        &[],
+                    ),
+                );
             }
             ssa::Op::Call { arity, shape, callee } => {
                 let (passed, described) = args.split_at(arity as usize);

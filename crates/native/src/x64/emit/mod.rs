@@ -276,7 +276,11 @@ impl<'a> Emitter<'a> {
                 let exit = self.exit(placed, None);
                 self.branch_if(condition, !expected, &placed.args, exit);
             }
-            Op::Helper(entry) => {
+            Op::Helper { entry, is_rare: false } => {
+                self.asm.symbol(SCRATCH, entry);
+                super::stubs::call_helper(&mut self.asm, &[]);
+            }
+            Op::Helper { entry, is_rare: true } => {
                 self.asm.symbol(SCRATCH, entry);
                 self.asm.call_symbol(false, Stub::CallHelper.symbol());
                 self.asm.load(placed.output.reg(), SCRATCH);
