@@ -24,7 +24,8 @@ main() ->
     ?SAME({error, on_load_failure}, load(3)),
     ?SAME({2}, version()),
     ?SAME({module, versioned}, load(4)),
-    ?SAME([3, 4], [receive {on_load, Version} -> Version end || _ <- [1, 2]]),
+    Started = [receive {on_load, Version, Server} -> {Version, is_process_alive(Server)} end || _ <- [1, 2]],
+    ?SAME([{3, false}, {4, true}], Started),
 
     %% The version changes under a loop that is running.
     ?SAME(4 * 3000 + 3000, add_versions(?H(6000), 0)),

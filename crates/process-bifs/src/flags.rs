@@ -2,7 +2,7 @@
 
 use purlin_term::{Atom, Heap, Pid, Term, atom};
 use purlin_vm::process::{Flags, MaxHeapSize, Priority, initial_flags};
-use purlin_vm::{BifResult, Context, Raise, bif};
+use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 use crate::nodes;
 use crate::options::{bad_option, name_of};
@@ -44,6 +44,7 @@ pub fn read_flag<'a>(heap: &'a Heap, flags: &Flags, name: &str) -> Option<Term<'
         "sensitive" => Term::bool(flags.sensitive),
         "async_dist" => Term::bool(flags.async_dist),
         "save_calls" => heap.make(flags.save_calls),
+        "scheduler" => heap.make(flags.scheduler),
         _ => return None,
     })
 }
@@ -71,6 +72,9 @@ pub fn write_flag(flags: &mut Flags, name: &str, value: Term<'_>) -> Option<()> 
         "sensitive" => flags.sensitive = value.as_bool()?,
         "async_dist" => flags.async_dist = value.as_bool()?,
         "save_calls" => flags.save_calls = value.decode().filter(|&calls| calls <= MAX_SAVED_CALLS)?,
+        "scheduler" => {
+            flags.scheduler = value.decode().filter(|&number| usize::from(number) <= scheduler::count())?
+        }
         _ => return None,
     }
     Some(())
@@ -81,15 +85,16 @@ fn count(term: Term<'_>) -> Option<usize> {
 }
 
 /// Programs see heap sizes rounded up as on stock: a Fibonacci-like series, and then steps of a fifth.
+pub fn heap_sizes() -> impl Iterator<Item = usize> {
+    let sizes = (2..).scan((12, 38), |(size, next), step| {
+        let after = if step < 23 { *size + *next + 1 } else { *next + *next / 5 };
+        Some(std::mem::replace(size, std::mem::replace(next, after)))
+    });
+    sizes.take(137)
+}
+
 fn heap_size_at_least(words: usize) -> usize {
-    let (mut size, mut next) = (12, 38);
-    for step in 2.. {
-        if size >= words {
-            break;
-        }
-        (size, next) = (next, if step < 23 { size + next + 1 } else { next + next / 5 });
-    }
-    size
+    heap_sizes().find(|&size| size >= words).unwrap_or(words)
 }
 
 fn parse_heap_limit(value: Term<'_>) -> Option<MaxHeapSize> {

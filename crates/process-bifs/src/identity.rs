@@ -36,12 +36,15 @@ fn processes(cx: &Context) -> Term<'_> {
 }
 
 #[bif("erts_internal:processes_next/1")]
-fn processes_next(cx: &Context, first_slot: usize) -> Term<'_> {
+fn processes_next(cx: &Context, first_slot: usize) -> BifResult<'_> {
+    if first_slot > table::limit().max(table::slot_count()) {
+        return Err(Raise::BADARG);
+    }
     let found: Vec<_> = table::pids_from(first_slot).take(PIDS_PER_STEP).collect();
     cx.charge(found.len());
-    found.last().map_or(atom!("none").term(), |(last, _)| {
+    Ok(found.last().map_or(atom!("none").term(), |(last, _)| {
         cx.make((last + 1, cx.list(found.iter().map(|&(_, pid)| pid))))
-    })
+    }))
 }
 
 #[bif("erlang:is_process_alive/1")]

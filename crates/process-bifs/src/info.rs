@@ -127,6 +127,9 @@ impl<'a> Inspection<'a> {
         Some(match item.text() {
             "messages" | "dictionary" if flags.sensitive => Term::NIL,
             "backtrace" => cx.binary(self.backtrace().as_bytes()),
+            "binary" => cx
+                .list(cx.shared_binaries().iter().map(|binary| (binary.address, binary.bytes, binary.count))),
+            "catchlevel" => cx.make(cx.catch_level()),
             "current_function" => {
                 self.current_function().map_or(atom::UNDEFINED.term(), |function| cx.make(function))
             }

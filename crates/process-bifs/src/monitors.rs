@@ -61,9 +61,10 @@ fn monitor<'a>(cx: &'a Context, kind: Term<'a>, item: Term<'a>, options: Option<
         _ => return Err(Raise::BADARG.because(atom!("badtype").term())),
     };
     let fits = |address: &Address| address.as_port().is_some() == is_port;
+    let is_unreachable = |node| if is_port { item.is_port() && node == this_node().0 } else { item.is_pid() };
     let (target, name) = match (item.decode::<Address>(), item.as_external()) {
         (Some(address), _) if fits(&address) => (Some(address), None),
-        (_, Some(external)) if item.is_pid() && !is_port => {
+        (_, Some(external)) if is_unreachable(external.node) => {
             return Ok(monitor_unreachable(cx, id, item, external.node, options));
         }
         _ => {
@@ -88,11 +89,11 @@ fn local_name(item: Term<'_>) -> Option<Atom> {
     })
 }
 
-/// Monitors a process of an unconnected node, or of an earlier life of this one.
+/// Monitors a process of an unconnected node, or a process or port of an earlier life of this one.
 fn monitor_unreachable<'a>(
     cx: &'a Context,
     id: u64,
-    pid: Term<'a>,
+    target: Term<'a>,
     node: Atom,
     options: MonitorOptions<'a>,
 ) -> Term<'a> {
@@ -100,7 +101,8 @@ fn monitor_unreachable<'a>(
     cx.process().relations().monitors.remove(&id);
     let reason = if node == this_node().0 { atom!("noproc") } else { atom!("noconnection") };
     let tag = options.tag.unwrap_or(atom!("DOWN").term());
-    cx.post(cx.make((tag, reference, atom!("process"), pid, reason)), options.priority);
+    let kind = if target.is_port() { atom!("port") } else { atom!("process") };
+    cx.post(cx.make((tag, reference, kind, target, reason)), options.priority);
     reference
 }
 

@@ -35,8 +35,6 @@ impl<'a> Options<'a> {
             "link" => self.link = Some(has_priority(value).ok()?),
             "monitor" => self.monitor = Some(MonitorOptions::parse(value.unwrap_or(Term::NIL))?),
             "priority" => self.priority = parse_priority(value?)?,
-            // Processes are not bound to schedulers, so this is only a hint.
-            "scheduler" => _ = value?.decode::<usize>().filter(|&number| number <= scheduler::count())?,
             "error_handler" | "sensitive" | "save_calls" => return None,
             name => write_flag(&mut self.flags, name, value?)?,
         }

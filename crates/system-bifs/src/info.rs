@@ -1,6 +1,6 @@
 //! `erlang:system_info/1`.
 
-use purlin_process_bifs::flags::read_flag;
+use purlin_process_bifs::flags::{heap_sizes, read_flag};
 use purlin_term::identifier::this_node;
 use purlin_term::{Atom, Term, atom};
 use purlin_vm::process::{self, table};
@@ -15,12 +15,15 @@ const BUILD_TYPE: &str = "opt";
 
 #[bif("erlang:system_info/1")]
 fn system_info<'a>(cx: &'a Context, item: Term<'a>) -> BifResult<'a> {
-    let value = match item.decode::<(Atom, Atom)>() {
-        Some((name, detail)) => match (name.text(), detail.text()) {
+    let value = match item.decode::<(Atom, Term<'a>)>() {
+        Some((name, detail)) => match (name.text(), detail.as_atom().map_or("", Atom::text)) {
             ("wordsize", "internal" | "external") => Some(Term::size(size_of::<usize>())),
             ("cpu_topology", "defined" | "detected" | "used") => Some(atom::UNDEFINED.term()),
             // None of stock's allocators is in use.
-            ("allocator" | "allocator_sizes", _) => Some(Term::bool(false)),
+            ("allocator" | "allocator_sizes", _) if detail.is_atom() => Some(Term::bool(false)),
+            ("allocator" | "allocator_sizes", _) => {
+                detail.decode::<Vec<Atom>>().map(|names| cx.list(names.into_iter().map(|name| (name, false))))
+            }
             _ => None,
         },
         None => item.as_atom().map(Atom::text).and_then(|item| {
@@ -83,6 +86,9 @@ fn limits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "ets_count" => Term::size(purlin_ets::table_count()),
         // As on stock, the figure is kept for old programs and limits nothing.
         "ets_limit" => Term::int(8192),
+        "context_reductions" => cx.make(execution::TIME_SLICE),
+        "max_integer" => cx.integer_from_words(false, &vec![u64::MAX; purlin_term::number::MAX_WORDS]),
+        "heap_sizes" => cx.list(heap_sizes()),
         "backtrace_depth" => Term::size(execution::trace::depth()),
         "outstanding_system_requests_limit" => Term::size(flags::system_requests_limit()),
         "system_logger" => flags::system_logger(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use purlin_term::{Atom, Binary, Callable, Resource, Term, atom};
-use purlin_vm::code::{self, Module, NotPurged};
+use purlin_vm::code::{self, Module, NotPurged, Purge};
 use purlin_vm::process::report;
 use purlin_vm::{Bif, BifResult, Context, Raise, bif};
 
@@ -96,9 +96,8 @@ fn purge_module(cx: &Context, name: Atom, step: Atom) -> BifResult<'static, bool
         return Err(Raise::error(atom!("notsup").term()));
     }
     match step.text() {
-        "prepare" => Ok(code::begin_purge(name)),
-        // Code whose `on_load` failed is not old code, and `finish_on_load` has dealt with it.
-        "prepare_on_load" => Ok(false),
+        "prepare" => Ok(code::begin_purge(name, Purge::Old)),
+        "prepare_on_load" => Ok(code::begin_purge(name, Purge::Rejected)),
         "complete" | "abort" => {
             let completes = step == atom!("complete");
             code::end_purge(name, completes);

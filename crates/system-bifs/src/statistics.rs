@@ -43,6 +43,10 @@ fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
         "context_switches" => {
             cx.make((scheduler::statistics().map(|one| one.context_switches).sum::<u64>(), 0))
         }
+        "garbage_collection" => {
+            let (collections, reclaimed_words) = purlin_vm::execution::collection_totals();
+            cx.make((collections, reclaimed_words, 0))
+        }
         "run_queue_lengths" | "run_queue_lengths_all" | "active_tasks" | "active_tasks_all" => {
             cx.list(queues())
         }

@@ -5,7 +5,9 @@
 -if(?VERSION >= 3).
 -on_load(start/0).
 start() ->
-    code_loading ! {on_load, ?VERSION},
+    Server = spawn(fun serve/0),
+    Server ! self(),
+    receive {version, _} -> code_loading ! {on_load, ?VERSION, Server} end,
     element(?VERSION - 2, {refused, ok}).
 -endif.
 

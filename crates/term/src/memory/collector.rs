@@ -35,6 +35,11 @@ impl OldSpace {
         self.off_heap_bytes
     }
 
+    /// The shared binaries that this space and `young` hold.
+    pub fn binaries(&self, young: &Heap) -> Vec<super::SharedBinary> {
+        young.handles.binaries().chain(self.handles.binaries()).collect()
+    }
+
     fn start(&self) -> *mut u64 {
         self.block.as_ref().map_or(std::ptr::null_mut(), Block::start)
     }

@@ -15,6 +15,6 @@ pub use copy::{copied_size, flat_size};
 pub use heap::Heap;
 pub use literal::LiteralArea;
 pub(crate) use off_heap::Buffer;
-pub use off_heap::{Resource, shared_binary_bytes};
+pub use off_heap::{Resource, SharedBinary, shared_binary_bytes};
 pub use owned::OwnedTerm;
 pub use ranges::RangeAllocator;

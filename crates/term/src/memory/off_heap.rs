@@ -31,6 +31,14 @@ fn count_shared_bytes(change: isize) {
     }
 }
 
+/// What `process_info(_, binary)` tells of a shared binary.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedBinary {
+    pub address: u64,
+    pub bytes: usize,
+    pub count: usize,
+}
+
 /// The start of a shared binary's allocation. The bytes follow, and never move.
 #[repr(C)]
 pub(crate) struct Buffer {
@@ -182,6 +190,21 @@ impl Handles {
             }
             self.link(handle)
         }
+    }
+
+    /// The shared binaries that the chain holds.
+    pub fn binaries(&self) -> impl Iterator<Item = SharedBinary> {
+        let linked = |address: u64| Some(address as *const u64).filter(|handle| !handle.is_null());
+        // SAFETY: a linked handle outlives the chain, and holds a count on its target.
+        let handles = std::iter::successors(linked(self.0.get() as u64), move |handle| {
+            linked(unsafe { *handle.add(NEXT) })
+        });
+        // SAFETY: as above.
+        handles.filter_map(|handle| unsafe {
+            let address = (Kind::of(*handle) == Kind::Buffer).then(|| *handle.add(TARGET))?;
+            let Buffer { count, capacity } = &*(address as *const Buffer);
+            Some(SharedBinary { address, bytes: *capacity, count: count.load(Ordering::Relaxed) })
+        })
     }
 
     /// Removes a handle, whose count the caller now owns.

@@ -16,22 +16,37 @@ pub struct Versions {
     pub old: Option<Arc<Module>>,
     /// Loaded, but not current until its `on_load` function has succeeded.
     pub awaiting_on_load: Option<Arc<Module>>,
+    /// Those whose `on_load` function failed. Processes that it started may still run them.
+    pub rejected: Vec<Arc<Module>>,
     pub preloaded: bool,
-    /// Whether a purge of `old` is under way.
-    pub purging: bool,
+    /// The purge that is under way.
+    pub purging: Option<Purge>,
+}
+
+/// Which code a purge removes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purge {
+    Old,
+    Rejected,
 }
 
 impl Versions {
     fn all(&self) -> impl Iterator<Item = &Arc<Module>> {
-        [&self.old, &self.current, &self.awaiting_on_load].into_iter().flatten()
+        [&self.old, &self.current, &self.awaiting_on_load].into_iter().flatten().chain(&self.rejected)
+    }
+
+    /// The code that a purge of this kind would remove.
+    pub fn purgeable(&self, purge: Purge) -> &[Arc<Module>] {
+        match purge {
+            Purge::Old => self.old.as_slice(),
+            Purge::Rejected => &self.rejected,
+        }
     }
 
     /// Binds the funs of every version; the latest wins where two have the same code.
     fn bind_lambdas(&self) {
-        let is_purging = |module: &Arc<Module>| {
-            self.purging && self.old.as_ref().is_some_and(|old| Arc::ptr_eq(old, module))
-        };
-        for module in self.all().filter(|module| !is_purging(module)) {
+        let old = self.old.iter().filter(|_| self.purging != Some(Purge::Old));
+        for module in old.chain(&self.current).chain(&self.awaiting_on_load) {
             module
                 .lambdas
                 .iter()
@@ -141,7 +156,7 @@ pub fn load(modules: &[Arc<Module>]) -> Result<(), Vec<NotPurged>> {
     Ok(())
 }
 
-/// Makes the module that awaits its `on_load` current, or discards it. False if none awaits.
+/// Makes the module that awaits its `on_load` current, or leaves it to be purged. False if none awaits.
 pub fn finish_on_load(name: Atom, keep: bool) -> bool {
     let mut table = TABLE.write();
     let Some(versions) = table.get_mut(&name) else { return false };
@@ -151,8 +166,7 @@ pub fn finish_on_load(name: Atom, keep: bool) -> bool {
     } else {
         unbind(&module, &module.lambdas);
         versions.bind_lambdas();
-        // Processes that its `on_load` function started may be running it, and no purge looks for them.
-        std::mem::forget(module);
+        versions.rejected.push(module);
     }
     true
 }
@@ -169,14 +183,14 @@ pub fn delete(name: Atom) -> Result<bool, NotPurged> {
     }
 }
 
-/// Stops processes from entering the old code through funs. False if there is no old code.
-pub fn begin_purge(name: Atom) -> bool {
+/// Stops processes from entering the code through funs. False if there is no such code.
+pub fn begin_purge(name: Atom, purge: Purge) -> bool {
     let mut table = TABLE.write();
     let Some(versions) = table.get_mut(&name) else { return false };
-    let Some(old) = &versions.old else { return false };
-    unbind(old, &old.lambdas);
-    versions.purging = true;
-    true
+    let modules = versions.purgeable(purge);
+    modules.iter().for_each(|module| unbind(module, &module.lambdas));
+    versions.purging = (!modules.is_empty()).then_some(purge);
+    versions.purging.is_some()
 }
 
 /// Ends a purge. To `complete` it, every process must have been seen not to run the old code since it began.
@@ -190,9 +204,12 @@ pub fn end_purge(name: Atom, complete: bool) {
     }
 
     let mut table = TABLE.write();
-    let Some(versions) = table.get_mut(&name).filter(|versions| versions.purging) else { return };
-    versions.purging = false;
-    let purged = versions.old.take_if(|_| complete);
+    let Some(versions) = table.get_mut(&name) else { return };
+    let purged = match versions.purging.take().filter(|_| complete) {
+        Some(Purge::Old) => Vec::from_iter(versions.old.take()),
+        Some(Purge::Rejected) => std::mem::take(&mut versions.rejected),
+        None => Vec::new(),
+    };
     versions.bind_lambdas();
     drop(table);
     purged.into_iter().for_each(|module| scheduler::retire(Box::new(Purged(module))));

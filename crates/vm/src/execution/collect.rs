@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use purlin_term::memory::{Collector, OldSpace};
+use purlin_term::memory::{Collector, OldSpace, SharedBinary};
 
 use super::Context;
 
@@ -74,8 +74,6 @@ pub(super) struct Generations {
     waits: u32,
     minor_collections: u32,
     stack_was_roomy: bool,
-    /// Whether `max_heap_size` has killed the process.
-    pub is_over_limit: bool,
 }
 
 impl Drop for Generations {
@@ -119,6 +117,10 @@ impl Context {
         }
     }
 
+    pub fn shared_binaries(&self) -> Vec<SharedBinary> {
+        self.process().execution.generations.old.binaries(&self.heap)
+    }
+
     pub fn memory_use(&self) -> MemoryUse {
         let generations = &self.process().execution.generations;
         let old_used = generations.old.used_words();
@@ -152,10 +154,13 @@ impl Context {
     pub(super) fn collect_with(&mut self, collection: Collection, live: usize, need: usize) {
         let Context { heap, stack, x, process, .. } = self;
         let process = process.as_deref_mut().expect("a process has been entered");
+        let fullsweep_after = process.flags().fullsweep_after;
         let generations = &mut process.execution.generations;
         let mut old = std::mem::take(&mut generations.old);
         let (allocated, old_before) = (heap.used_words(), old.used_words());
+        let overflow = allocated.saturating_sub(heap.nursery_words());
         let is_full = collection != Collection::Minor
+            || generations.minor_collections as usize >= fullsweep_after
             || !old.has_room_for(heap)
             || old_before > generations.word_limit
             || old.off_heap_bytes() > generations.off_heap_limit;
@@ -188,11 +193,12 @@ impl Context {
             Collection::Shrink => generations.min_nursery_words.get() as usize,
             // A little room now and then lets native code allocate too.
             _ if is_stressed() => COLLECTIONS.load(Relaxed) as usize * 7 % 48,
-            _ => generations.next_nursery(
-                heap.nursery_words(),
-                allocated,
-                live_words.saturating_sub(old_before) + scanned,
-            ),
+            _ => {
+                let survived = live_words.saturating_sub(old_before) + scanned;
+                // Forced full collections must not copy more than the process allocates.
+                let least = (live_words + stack.used()) / fullsweep_after.saturating_add(1);
+                generations.next_nursery(heap.nursery_words(), allocated, survived).max(least)
+            }
         };
         is_stressed().then(|| heap.poison());
         heap.reset(nursery.max(need));
@@ -216,9 +222,6 @@ impl Context {
         COLLECTIONS.fetch_add(1, Relaxed);
         RECLAIMED_WORDS.fetch_add((old_before + allocated).saturating_sub(live_words) as u64, Relaxed);
         self.charge(copied / 8);
-        if !self.process().after_collection(&self.memory_use()) {
-            self.execution().generations.is_over_limit = true;
-            self.end_time_slice();
-        }
+        self.enforce_heap_limit(overflow);
     }
 }

@@ -60,7 +60,7 @@ impl Context {
     /// Runs the process until it pauses.
     pub fn run(&mut self) -> Pause<'_> {
         let mut next = std::mem::replace(&mut self.execution().next, Next::Return);
-        let mut step = if self.execution().generations.is_over_limit { Err(Pause::Yield) } else { Ok(next) };
+        let mut step = Ok(next);
         let pause = loop {
             next = match step {
                 Ok(next) => next,
@@ -74,16 +74,10 @@ impl Context {
                 Next::Nothing => Err(Pause::Exit { reason: atom!("normal").term() }),
             };
         };
-        let execution = self.execution();
-        if matches!(pause, Pause::Yield | Pause::Wait) && !execution.generations.is_over_limit {
-            return pause;
+        if !matches!(pause, Pause::Yield | Pause::Wait) {
+            self.execution().next = Next::Nothing;
         }
-        execution.next = Next::Nothing;
-        if execution.generations.is_over_limit {
-            Pause::Exit { reason: atom!("killed").term() }
-        } else {
-            pause
-        }
+        pause
     }
 
     #[inline(always)]
@@ -136,7 +130,7 @@ impl Context {
                 None => (atom!("undefined_function"), name.term()),
             },
             CallableName::Lambda(_) => match (code::versions(module), self.x.get_mut()[arity]) {
-                (versions, _) if versions.purging || Function::bound_to(callable).is_some() => {
+                (versions, _) if versions.purging.is_some() || Function::bound_to(callable).is_some() => {
                     return self.yield_before(Next::Callable(callable));
                 }
                 (versions, fun) if versions.current.is_some() => {

@@ -21,6 +21,15 @@ impl Context {
         Raise(Stop::FailAs { reason, entry })
     }
 
+    /// How many handlers are active. Those of one native frame count as one.
+    pub fn catch_level(&self) -> usize {
+        let count = |frame: Frame| match frame.kind {
+            FrameKind::Native(site) => usize::from(site.has_handler),
+            FrameKind::Interpreted { .. } => handlers(&frame).count(),
+        };
+        self.stack.frames().map(count).sum()
+    }
+
     /// Raises from the suspended frame on top. `call` is the BIF that failed, with its arguments.
     pub(super) fn throw(&mut self, stop: Stop<'static>, call: Option<(&'static Bif, Term<'static>)>) -> Step {
         let cx = self.unborrowed();
@@ -53,7 +62,7 @@ impl Context {
                 // Handlers run in the interpreter, so the frame becomes interpreted ones, and is searched again.
                 FrameKind::Native(site) => self.rebuild_frames(site),
                 FrameKind::Interpreted { function, .. } => {
-                    self.stack.suspend(function, handler(&frame).unwrap_or_default(), frame.len);
+                    self.stack.suspend(function, handlers(&frame).next().unwrap_or_default(), frame.len);
                     self.x.get_mut()[..3].copy_from_slice(&[class.atom().term(), reason, raw]);
                     return Ok(Next::Return);
                 }
@@ -65,12 +74,12 @@ impl Context {
 fn has_handler(frame: &Frame) -> bool {
     match frame.kind {
         FrameKind::Native(site) => site.has_handler,
-        FrameKind::Interpreted { .. } => handler(frame).is_some(),
+        FrameKind::Interpreted { .. } => handlers(frame).next().is_some(),
     }
 }
 
-/// The innermost handler of an interpreted frame, which the compiler gives the lowest register.
-fn handler(frame: &Frame) -> Option<u32> {
+/// The handlers of an interpreted frame, from the innermost, which the compiler gives the lowest register.
+fn handlers(frame: &Frame) -> impl Iterator<Item = u32> {
     // SAFETY: all its slots are terms.
-    (0..frame.len).find_map(|slot| unsafe { *frame.slots.add(slot) }.as_catch())
+    (0..frame.len).filter_map(|slot| unsafe { *frame.slots.add(slot) }.as_catch())
 }

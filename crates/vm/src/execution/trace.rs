@@ -24,9 +24,14 @@ const MOST_FRAMES_SEARCHED: usize = 1 << 12;
 
 static DEPTH: AtomicUsize = AtomicUsize::new(8);
 
-/// The most entries in a stack trace.
+/// The `backtrace_depth` flag.
 pub fn depth() -> usize {
     DEPTH.load(Relaxed)
+}
+
+/// A stack trace shows where the exception was raised, whatever the depth.
+pub(crate) fn most_entries() -> usize {
+    depth().max(1)
 }
 
 /// Returns the former depth.
@@ -48,10 +53,10 @@ pub(super) fn capture<'a>(
     entry: Option<Term<'a>>,
     details: Option<Term<'a>>,
 ) -> Term<'a> {
-    let entries = cx.list(entry.filter(|_| depth() > 0));
+    let entries = cx.list(entry);
     let mut raw =
         SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
-    let full = raw.len() + 2 * depth().saturating_sub(entry.iter().len());
+    let full = raw.len() + 2 * most_entries().saturating_sub(entry.iter().len());
     for (function, position) in
         cx.stack.frames().take(MOST_FRAMES_SEARCHED).flat_map(|frame| frame.activations())
     {
@@ -161,10 +166,14 @@ impl Context {
 
     /// Whether the process is running the old code of `module`, as `check_process_code` asks.
     pub fn runs_old_code(&self, module: Atom) -> bool {
-        let Some(old) = code::versions(module).old else { return false };
+        let versions = code::versions(module);
+        let old = versions.purgeable(versions.purging.unwrap_or(code::Purge::Old));
+        if old.is_empty() {
+            return false;
+        }
         let entering =
             if let Next::Function(function) = self.process().execution.next { Some(function) } else { None };
-        let is_old = |function: &Function| std::ptr::eq(function.module(), &*old);
+        let is_old = |function: &Function| old.iter().any(|old| std::ptr::eq(function.module(), &**old));
         entering.is_some_and(is_old)
             || self.stack.frames().any(|frame| {
                 frame.code_owner().is_some_and(is_old) || frame.activations().any(|active| is_old(active.0))

@@ -80,11 +80,6 @@ fn exit(reason: Term<'_>) -> BifResult<'_> {
     Err(Raise::exception(Class::Exit, reason))
 }
 
-#[bif("erlang:exit/3")]
-fn exit_with<'a>(cx: &'a Context, reason: Term<'a>, arguments: Term<'a>, options: Term<'a>) -> BifResult<'a> {
-    Err(detailed(cx, Class::Exit, reason, arguments, error_info_items(cx, options)))
-}
-
 #[bif("erlang:error/1,2,3")]
 fn error<'a>(
     cx: &'a Context,
@@ -141,5 +136,5 @@ fn raise<'a>(cx: &'a Context, class: Term<'a>, reason: Term<'a>, entries: Term<'
     let (Some(class), Some(entries)) = (Class::from_term(class), entries) else {
         return Ok(atom::BADARG.term());
     };
-    Err(Raise::with_trace(class, reason, cx.list(entries.into_iter().take(trace::depth()))))
+    Err(Raise::with_trace(class, reason, cx.list(entries.into_iter().take(trace::most_entries()))))
 }

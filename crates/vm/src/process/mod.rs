@@ -5,6 +5,7 @@
 
 mod dictionary;
 mod exit;
+mod heap_limit;
 mod literals;
 mod mailbox;
 pub mod ports;
@@ -31,7 +32,7 @@ pub use signal::{Address, ExitKind, Signal, send, send_signal};
 use self::dictionary::Dictionary;
 use self::mailbox::Mailbox;
 use self::relations::Relations;
-use crate::execution::{Execution, MemoryUse};
+use crate::execution::Execution;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -63,6 +64,8 @@ pub struct Flags {
     pub sensitive: bool,
     pub async_dist: bool,
     pub save_calls: u16,
+    /// The scheduler that it asked for, or 0. Processes are not bound, so nothing acts on it.
+    pub scheduler: u16,
 }
 
 impl Flags {
@@ -81,6 +84,7 @@ impl Flags {
         sensitive: false,
         async_dist: false,
         save_calls: 0,
+        scheduler: 0,
     };
 }
 
@@ -114,6 +118,8 @@ pub struct Process {
     pub suspensions: Cell<u32>,
     /// Set by `Pause::Wait`, and cleared by a message, a timeout or an answer.
     pub(crate) waiting: Cell<bool>,
+    /// Its next turn is only for handling signals, since more urgent processes are waiting.
+    pub(crate) is_out_of_turn: Cell<bool>,
     slot: &'static table::Slot,
     group_leader: RefCell<OwnedTerm>,
     mailbox: RefCell<Mailbox>,
@@ -155,6 +161,7 @@ impl Process {
             is_hibernating: Cell::new(false),
             suspensions: Cell::new(0),
             waiting: Cell::new(false),
+            is_out_of_turn: Cell::new(false),
             slot,
             group_leader: RefCell::new(
                 parent.map_or_else(|| OwnedTerm::new(pid.term()), |parent| parent.group_leader().clone()),
@@ -175,20 +182,6 @@ impl Process {
         if let Some(dictionary) = self.dictionary.get_mut() {
             dictionary.visit_roots(full, |root| collector.visit(root));
         }
-    }
-
-    /// Called after each collection. False means that `max_heap_size` kills the process.
-    pub fn after_collection(&self, memory: &MemoryUse) -> bool {
-        let limit = self.flags().max_heap_size;
-        let shared = if limit.include_shared_binaries { memory.off_heap_bytes / 8 } else { 0 };
-        let words = memory.young_used + memory.old_used + memory.stack_used + shared;
-        if limit.size == 0 || words <= limit.size {
-            return true;
-        }
-        if limit.error_logger {
-            report::heap_limit_reached(self, limit, words);
-        }
-        !limit.kill
     }
 
     /// The module that is called for undefined functions.
@@ -240,6 +233,10 @@ impl Process {
     #[inline]
     pub(crate) fn can_run(&self) -> bool {
         !self.waiting.get() && self.suspensions.get() == 0
+    }
+
+    pub(crate) fn has_signals(&self) -> bool {
+        self.slot.has_signals()
     }
 
     #[inline]

@@ -245,7 +245,7 @@ impl Context {
         }
     }
 
-    fn doom(&self, reason: OwnedTerm) {
+    pub(super) fn doom(&self, reason: OwnedTerm) {
         self.process().pending.borrow_mut().get_or_insert_default().exit_reason.get_or_insert(reason);
         self.end_time_slice();
     }

@@ -69,6 +69,11 @@ pub fn count() -> usize {
     COUNT.load(Relaxed)
 }
 
+/// How many slots have ever been used.
+pub fn slot_count() -> usize {
+    USED_SLOTS.load(Relaxed) as usize
+}
+
 pub fn limit() -> usize {
     LIMIT.load(Relaxed)
 }
@@ -156,7 +161,7 @@ pub fn is_alive_now(pid: Pid) -> Option<bool> {
 
 /// The processes in the slots from `first` on, with the index of each one's slot.
 pub fn pids_from(first: usize) -> impl Iterator<Item = (usize, Pid)> {
-    (first..USED_SLOTS.load(Relaxed) as usize)
+    (first..slot_count())
         .filter_map(|index| Some((index, Pid(slot_at(index)?.occupant.load(Acquire).checked_sub(1)?))))
 }
 

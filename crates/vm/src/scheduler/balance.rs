@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
 use std::thread;
 
-use super::{Shared, all, online};
+use super::{Shared, all, online, spare};
 use crate::process::Process;
 use crate::time;
 
@@ -23,7 +23,6 @@ static SEARCHING: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Shared>> = const { Cell::new(None) };
-    static NEXT: Cell<Option<Box<Process>>> = const { Cell::new(None) };
 }
 
 pub(super) fn become_scheduler(me: &'static Shared) {
@@ -39,22 +38,9 @@ pub(super) fn is_scheduler_thread() -> bool {
 #[inline]
 pub fn make_runnable(process: Box<Process>) {
     match CURRENT.get() {
-        Some(me) => {
-            let next = NEXT.take();
-            if next.is_none() && me.queue.len() == 0 {
-                return NEXT.set(Some(process));
-            }
-            NEXT.set(next);
-            publish(me, process);
-        }
-        None => publish(&all()[process.pid.0 as usize % online()], process),
-    }
-}
-
-/// Lets other schedulers run the process that this one has woken. Call it before long work.
-pub fn share_work() {
-    if let (Some(me), Some(process)) = (CURRENT.get(), NEXT.take()) {
-        publish(me, process);
+        Some(me) if me.next.is_empty() && me.queue.len() == 0 && !me.is_spare => me.next.put(process),
+        Some(me) if !me.is_spare => publish(me, process),
+        _ => publish(&all()[process.pid.0 as usize % online()], process),
     }
 }
 
@@ -77,6 +63,11 @@ fn wake_one() {
 }
 
 impl Shared {
+    /// Lets other threads run the process that this scheduler has kept for itself.
+    pub(super) fn share_next(&self) {
+        self.next.take().into_iter().for_each(|process| publish(self, process));
+    }
+
     /// Turns a sleeper into a searcher. False if it was not asleep.
     fn start_searching(&self) -> bool {
         let was_asleep = self.is_asleep.load(Relaxed) && self.is_asleep.swap(false, SeqCst);
@@ -89,7 +80,7 @@ impl Shared {
 
     #[inline]
     pub(super) fn next_process(&self) -> Option<Box<Process>> {
-        let next = NEXT.take();
+        let next = self.next.take();
         if self.queue.len() == 0 { next } else { self.queue.pop(next) }
     }
 
@@ -139,6 +130,7 @@ impl Shared {
         self.counters.idle_since.store(0, Relaxed);
         self.counters.idle_time.fetch_add(time::monotonic() - idle_since, Relaxed);
         self.epoch.resume();
+        spare::keep_watching();
         process
     }
 
@@ -168,7 +160,7 @@ impl Shared {
 
     fn stay_offline(&self, index: usize) {
         SEARCHING.fetch_sub(1, SeqCst);
-        share_work();
+        self.share_next();
         self.queue.give(usize::MAX, &all()[0].queue);
         wake_one();
         while index >= online() {
@@ -178,7 +170,7 @@ impl Shared {
     }
 }
 
-fn has_queued_work() -> bool {
+pub(super) fn has_queued_work() -> bool {
     fence(SeqCst);
     all().iter().any(|scheduler| scheduler.queue.len() > 0)
 }

@@ -10,7 +10,7 @@ use std::sync::mpsc;
 
 use parking_lot::Mutex;
 
-use super::{all, balance};
+use super::{all_and_spares, balance};
 
 const IDLE: u64 = u64::MAX;
 
@@ -34,6 +34,11 @@ impl Seen {
             self.0.store(epoch, SeqCst);
             collect();
         }
+    }
+
+    /// Whether the thread may be running a process.
+    pub fn is_active(&self) -> bool {
+        self.0.load(SeqCst) != IDLE
     }
 
     pub fn go_idle(&self) {
@@ -87,7 +92,7 @@ pub fn wait_for_epoch() {
 #[cold]
 fn collect() {
     let mut queue = GARBAGE.lock();
-    let oldest = all().iter().map(|scheduler| scheduler.epoch.0.load(SeqCst)).fold(IDLE, u64::min);
+    let oldest = all_and_spares().map(|scheduler| scheduler.epoch.0.load(SeqCst)).fold(IDLE, u64::min);
     let count = queue.partition_point(|&(epoch, _)| epoch <= oldest);
     let garbage: Vec<_> = queue.drain(..count).collect();
     drop(queue);

@@ -4,7 +4,9 @@ mod balance;
 mod dirty;
 mod epoch;
 mod halt;
+mod handoff;
 mod run_queue;
+mod spare;
 mod worker;
 
 use std::sync::OnceLock;
@@ -12,7 +14,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, Thread};
 
-pub use balance::{make_runnable, share_work};
+pub use balance::make_runnable;
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
 pub use halt::{add_flush_hook, halt};
@@ -33,8 +35,12 @@ pub struct Local {
 #[repr(align(128))]
 struct Shared {
     queue: RunQueue,
+    /// The process that it runs next, which other schedulers leave alone.
+    next: handoff::Handoff<crate::process::Process>,
     thread: OnceLock<Thread>,
     is_asleep: AtomicBool,
+    /// A spare thread uses only `epoch` and `counters`, and takes its work from the schedulers' queues.
+    is_spare: bool,
     epoch: epoch::Seen,
     counters: Counters,
 }
@@ -81,7 +87,13 @@ pub fn configure(count: usize, online: usize) {
     crate::process::release_literals_when_dropped();
 }
 
+/// The schedulers, and the spare threads that stand in for them.
+fn all_and_spares() -> impl Iterator<Item = &'static Shared> {
+    all().iter().chain(spare::all())
+}
+
 pub fn start() {
+    spare::start_watching();
     for index in 0..count() {
         spawn_thread(&format!("scheduler {}", index + 1), move || worker::run(index));
     }
@@ -104,14 +116,19 @@ pub fn set_online(online: usize) -> usize {
 }
 
 pub fn statistics() -> impl Iterator<Item = Statistics> {
-    all().iter().map(|Shared { queue, counters, .. }| {
+    all().iter().enumerate().map(|(index, Shared { queue, counters, .. })| {
+        // The work of spare threads counts as the first scheduler's.
+        let with_spares = |read: fn(&Counters) -> &AtomicU64| {
+            let spares = spare::all().filter(|_| index == 0).map(|spare| &spare.counters);
+            spares.chain([counters]).map(|counters| read(counters).load(Relaxed)).sum()
+        };
         let idle_since = counters.idle_since.load(Relaxed);
         let idle_now = if idle_since == 0 { 0 } else { crate::time::monotonic().saturating_sub(idle_since) };
         Statistics {
             queue_length: queue.len(),
             is_active: idle_since == 0,
-            reductions: counters.reductions.load(Relaxed),
-            context_switches: counters.context_switches.load(Relaxed),
+            reductions: with_spares(|counters| &counters.reductions),
+            context_switches: with_spares(|counters| &counters.context_switches),
             idle_time: counters.idle_time.load(Relaxed) + idle_now,
         }
     })

@@ -9,16 +9,21 @@ use crate::process::{Priority, Process};
 
 /// A low-priority process runs once for this many normal ones.
 const LOW_PRIORITY_INTERVAL: u32 = 8;
+/// While high and max keep the others from running, this many of their turns pass between searches of the
+/// others for one with signals, and a search covers this many.
+const SIGNAL_INTERVAL: usize = 16;
+const SIGNAL_SEARCH: usize = 64;
 
 /// A queue for each priority.
 struct Levels<T> {
     queues: [VecDeque<T>; 4],
     low_passed_over: u32,
+    urgent_turns: usize,
 }
 
 impl<T> Default for Levels<T> {
     fn default() -> Self {
-        Levels { queues: Default::default(), low_passed_over: 0 }
+        Levels { queues: Default::default(), low_passed_over: 0, urgent_turns: 0 }
     }
 }
 
@@ -29,6 +34,25 @@ impl<T> Levels<T> {
 
     fn of(&mut self, priority: Priority) -> &mut VecDeque<T> {
         &mut self.queues[priority as usize]
+    }
+
+    /// Now and then, one that `matches` among those that a higher priority is holding back.
+    fn pop_held_back(&mut self, matches: impl Fn(&T) -> bool) -> Option<T> {
+        let [lower @ .., high, max] = &mut self.queues;
+        if high.is_empty() && max.is_empty() {
+            return None;
+        }
+        self.urgent_turns += 1;
+        let search = self
+            .urgent_turns
+            .is_multiple_of(SIGNAL_INTERVAL)
+            .then_some(self.urgent_turns / SIGNAL_INTERVAL)?;
+        let high = (!max.is_empty()).then_some(high);
+        lower.iter_mut().chain(high).filter(|queue| !queue.is_empty()).find_map(|queue| {
+            let first = search % queue.len().div_ceil(SIGNAL_SEARCH) * SIGNAL_SEARCH;
+            let found = queue.range(first..).take(SIGNAL_SEARCH).position(&matches)?;
+            queue.remove(first + found)
+        })
     }
 
     fn pop(&mut self) -> Option<T> {
@@ -76,7 +100,10 @@ impl RunQueue {
             if let Some(process) = oldest {
                 levels.of(process.priority.get()).push_front(process);
             }
-            levels.pop()
+            // An urgent process may be waiting for one of these to answer or to die.
+            let held_back =
+                levels.pop_held_back(|process| process.has_signals() || process.has_work_at_rest());
+            held_back.inspect(|process| process.is_out_of_turn.set(true)).or_else(|| levels.pop())
         })
     }
 

@@ -7,7 +7,7 @@ use purlin_term::OwnedTerm;
 use super::{Local, Shared, all, balance, make_runnable, online};
 use crate::Context;
 use crate::execution::Pause;
-use crate::process::{self, table};
+use crate::process::{self, Process, table};
 
 /// How many time slices pass between looks at the other schedulers' queues.
 const BALANCE_INTERVAL: u64 = 256;
@@ -18,25 +18,30 @@ pub(super) fn run(index: usize) {
     me.epoch.resume();
     let mut cx = Context::new(Local { index });
     loop {
-        me.epoch.pass();
-        if add(&me.counters.context_switches, 1).is_multiple_of(BALANCE_INTERVAL) {
+        if me.counters.context_switches.load(Relaxed).is_multiple_of(BALANCE_INTERVAL) {
             me.even_out();
         }
         let next = if index < online() { me.next_process() } else { None };
-        cx.enter(next.unwrap_or_else(|| me.wait_for_process(index)));
-        match run_time_slice(me, &mut cx) {
-            Some(reason) => process::finish(&mut cx, &reason),
-            None => set_aside(&mut cx),
-        }
+        take_turn(me, &mut cx, next.unwrap_or_else(|| me.wait_for_process(index)));
     }
+}
+
+/// Runs the process for one time slice.
+#[inline]
+pub(super) fn take_turn(me: &Shared, cx: &mut Context, process: Box<Process>) {
+    add(&me.counters.context_switches, 1);
+    cx.enter(process);
+    match run_time_slice(me, cx) {
+        Some(reason) => process::finish(cx, &reason),
+        None => set_aside(cx),
+    }
+    me.epoch.pass();
 }
 
 /// Adds to a counter that no other thread writes.
 #[inline]
-fn add(counter: &AtomicU64, amount: u64) -> u64 {
-    let sum = counter.load(Relaxed) + amount;
-    counter.store(sum, Relaxed);
-    sum
+fn add(counter: &AtomicU64, amount: u64) {
+    counter.store(counter.load(Relaxed) + amount, Relaxed);
 }
 
 /// Returns the exit reason if the process has ended.
@@ -50,7 +55,7 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
         // A request ends the time slice, and a stream of them must not starve the process.
         cx.renew_time_slice();
     }
-    if !cx.process().can_run() {
+    if cx.process().is_out_of_turn.take() || !cx.process().can_run() {
         return None;
     }
     let before = cx.reductions_used();
@@ -67,6 +72,10 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
         }
     };
     add(&me.counters.reductions, cx.reductions_used().saturating_sub(before));
+    if reason.is_some() && cx.reductions_left() < 0 {
+        // Had its last, long call been preempted, the process would have seen these.
+        cx.handle_signals();
+    }
     // An exit signal that was handled during the time slice came first.
     if cx.process().is_doomed() { cx.serve_requests() } else { reason }
 }

@@ -1,0 +1,29 @@
+//! `max_heap_size`.
+
+use purlin_term::{OwnedTerm, atom};
+
+use super::report;
+use crate::Context;
+
+impl Context {
+    /// Called after each collection. `overflow` is how many words the nursery had no room for. They count
+    /// even if they were garbage, but the nursery does not, since the process did not ask for its size.
+    #[inline]
+    pub(crate) fn enforce_heap_limit(&self, overflow: usize) {
+        let (process, flags) = (self.process(), self.process().flags());
+        let limit = flags.max_heap_size;
+        if limit.size == 0 || process.is_doomed() {
+            return;
+        }
+        let memory = self.memory_use();
+        let shared = if limit.include_shared_binaries { memory.off_heap_bytes } else { 0 };
+        let messages = if flags.off_heap_messages { 0 } else { process.mailbox_bytes() };
+        let words = memory.old_used.max(overflow) + memory.stack_used + (shared + messages) / 8;
+        if words > limit.size && limit.error_logger {
+            report::heap_limit_reached(process, limit, words);
+        }
+        if words > limit.size && limit.kill {
+            self.doom(OwnedTerm::new(atom!("killed").term()));
+        }
+    }
+}
