@@ -136,7 +136,9 @@ impl<'a> Checker<'a> {
         let signature = opcode.signature();
         for (position, (&letter, operand)) in signature.iter().zip(operands).enumerate() {
             *operand = self.code.token()?;
-            if letter == b'[' {
+            if letter == b'[' && opcode == Opcode::BsMatch {
+                return self.match_commands(*operand);
+            } else if letter == b'[' {
                 return self.list(*operand, &signature[position + 1..signature.len() - 1]);
             }
             self.operand(letter, *operand)?;
@@ -150,6 +152,28 @@ impl<'a> Checker<'a> {
         for &letter in letters.iter().cycle().take(length as usize) {
             let element = self.code.token()?;
             self.operand(letter, element)?;
+        }
+        Ok(())
+    }
+
+    /// The list of a `bs_match`, in which each command is a name and its operands.
+    fn match_commands(&mut self, list: Token<'_>) -> Result<(), Error> {
+        let Token::List(mut left) = list else { return Err(self.code.corrupt("expected a list")) };
+        while left > 0 {
+            let name = match self.code.token()? {
+                Token::Atom(index) => self.file.atoms.get(index as usize).map(|name| &name[..]),
+                _ => None,
+            };
+            let count = match name {
+                Some("ensure_exactly" | "skip") => 1,
+                Some("ensure_at_least") => 2,
+                Some("get_tail" | "=:=") => 3,
+                Some("integer" | "binary") => 5,
+                _ => return Err(self.code.corrupt("a bs_match command is unknown")),
+            };
+            self.code.require(count < left, "a list has the wrong length")?;
+            self.list(Token::List(count), b"?")?;
+            left -= 1 + count;
         }
         Ok(())
     }

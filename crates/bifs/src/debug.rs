@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use purlin_term::layout::Kind;
 use purlin_term::memory::flat_size;
+use purlin_term::memory::literal::is_literal;
 use purlin_term::{Atom, Bits, Map, Term, View};
 use purlin_vm::{BifResult, Context, bif};
 
@@ -27,7 +28,7 @@ fn size_flat(term: Term<'_>) -> usize {
 fn size_shared(term: Term<'_>) -> usize {
     let (mut seen, mut pending, mut words) = (HashSet::default(), vec![term], 0);
     while let Some(term) = pending.pop() {
-        if !term.is_immediate() && seen.insert(term.word()) {
+        if !term.is_immediate() && !is_literal(term) && seen.insert(term.word()) {
             words += children(term)
                 .map_or_else(|| flat_size(term), |inside| inside.len() + usize::from(term.is_boxed()));
             pending.extend(children(term).unwrap_or_default());

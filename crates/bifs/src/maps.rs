@@ -7,9 +7,8 @@ use smallvec::SmallVec;
 
 use crate::support::{OrBadarg, charge_cells, require, tagged_error};
 
-/// How many pairs an iterator takes at a time, and how many `maps:to_list/1` does.
+/// How many pairs an iterator takes at a time.
 const ITERATOR_STRIDE: usize = 64;
-const LIST_STRIDE: usize = 1 << 14;
 
 #[inline(always)]
 pub fn as_map<'a>(heap: &'a Heap, term: Term<'a>) -> BifResult<'a, Map<'a>> {
@@ -98,23 +97,24 @@ fn values<'a>(cx: &'a Context, map: Term<'a>) -> BifResult<'a> {
     list_of(cx, map, |(_, value)| value)
 }
 
-/// A large map comes out backward, as it does from `maps:to_list/1`, which builds its list in strides.
 #[inline]
 fn list_of<'a>(cx: &'a Context, map: Term<'a>, part: impl Fn(Pair<'a>) -> Term<'a>) -> BifResult<'a> {
     let map = as_map(cx, map)?;
     charge_cells(cx, 2 * map.len());
-    Ok(match map.flat() {
-        Some(_) => cx.list(map.iter().map(part)),
-        None => map.iter().fold(Term::NIL, |list, pair| cx.cons(part(pair), list)),
-    })
+    Ok(cx.list(map.iter().map(part)))
 }
 
-/// The next stride of a map: `{Key, Value, Next}` for an iterator, and otherwise pairs in front of
-/// `into`. `position` is a bookmark, or the keys that an ordered iterator has left.
+/// For an iterator, the next stride of a map as `{Key, Value, Next}`, and otherwise all its pairs in front
+/// of `into`. `position` is a bookmark, or the keys that an ordered iterator has left.
 #[bif("erts_internal:map_next/3", pure)]
 fn map_next<'a>(cx: &'a Context, position: Term<'a>, map: Map<'a>, into: Term<'a>) -> BifResult<'a> {
-    let iterating = into == atom!("iterator");
-    require(iterating || (into.is_list() && position.is_integer()))?;
+    let resume =
+        || position.decode::<i128>().and_then(|bookmark| Iter::resume(map, bookmark as u128)).or_badarg();
+    if into != atom!("iterator") {
+        require(into.is_list())?;
+        charge_cells(cx, 4 * map.len());
+        return Ok(cx.list_with_tail(resume()?, into));
+    }
     let mut pairs = SmallVec::<[Pair<'a>; 2 * ITERATOR_STRIDE]>::new();
     let rest = if position.is_list() {
         let mut keys = position.cells();
@@ -124,19 +124,11 @@ fn map_next<'a>(cx: &'a Context, position: Term<'a>, map: Map<'a>, into: Term<'a
         require(keys.rest().is_list())?;
         Some(keys.rest()).filter(|rest| rest.is_cons())
     } else {
-        let iter =
-            position.decode::<i128>().and_then(|bookmark| Iter::resume(map, bookmark as u128)).or_badarg()?;
-        let stride = if iterating { ITERATOR_STRIDE } else { LIST_STRIDE };
-        iter.visit_some(stride, |pair| pairs.push(pair)).map(|bookmark| cx.integer(bookmark as i128))
+        resume()?
+            .visit_some(ITERATOR_STRIDE, |pair| pairs.push(pair))
+            .map(|bookmark| cx.integer(bookmark as i128))
     };
     charge_cells(cx, 4 * pairs.len());
-    if iterating {
-        let end = rest.map_or(atom!("none").term(), |rest| cx.cons(rest, map.term()));
-        return Ok(pairs.iter().rfold(end, |next, &(key, value)| cx.tuple(&[key, value, next])));
-    }
-    if map.flat().is_some() {
-        return Ok(cx.list_with_tail(pairs, into));
-    }
-    let list = pairs.iter().fold(into, |list, &pair| cx.cons(cx.make(pair), list));
-    Ok(rest.map_or(list, |rest| cx.list_with_tail([rest, map.term()], list)))
+    let end = rest.map_or(atom!("none").term(), |rest| cx.cons(rest, map.term()));
+    Ok(pairs.iter().rfold(end, |next, &(key, value)| cx.tuple(&[key, value, next])))
 }

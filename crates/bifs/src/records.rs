@@ -54,12 +54,15 @@ fn get_definition(cx: &Context, module: Atom, name: Atom) -> BifResult<'_> {
 #[bif("records:create/4", pure)]
 fn create<'a>(
     cx: &'a Context,
-    module: Atom,
-    name: Atom,
-    fields: Vec<(Term<'a>, Term<'a>)>,
+    module: Term<'a>,
+    name: Term<'a>,
+    fields: Term<'a>,
     options: Term<'a>,
 ) -> BifResult<'a> {
+    let (module, name) =
+        module.as_atom().zip(name.as_atom()).ok_or_else(|| tagged_error(cx, atom!("badrecord"), name))?;
     let options = as_map(cx, options)?;
+    let fields: Vec<(Term<'a>, Term<'a>)> = fields.decode().or_badarg()?;
     let exported = options.get(atom!("is_exported").term()).and_then(Term::as_bool).or_badarg()?;
     let names =
         fields.iter().map(|&(field, _)| field.as_atom().ok_or_else(|| bad_field(cx, module, name, field)));

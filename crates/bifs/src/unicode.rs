@@ -49,7 +49,7 @@ impl<'a> Converter<'a> {
         let limit = if self.encoding == Encoding::Latin1 { '\u{ff}' } else { char::MAX };
         loop {
             while let Some((head, tail)) = rest.as_cons() {
-                if head.is_small() {
+                if head.is_integer() {
                     match head
                         .decode::<char>()
                         .filter(|&character| character <= limit && self.partial.is_empty())
@@ -117,7 +117,7 @@ impl<'a> Converter<'a> {
         let mut pending = vec![left];
         while let Some(data) = pending.pop() {
             let mut cells = data.cells();
-            pending.extend(cells.by_ref().filter(|element| !element.is_small()));
+            pending.extend(cells.by_ref().filter(|element| !element.is_integer()));
             require(cells.rest().is_nil() || cells.rest().is_binary())?;
         }
         if !self.partial.is_empty() {

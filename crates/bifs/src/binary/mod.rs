@@ -122,10 +122,9 @@ fn encode_unsigned<'a>(cx: &'a Context, value: Term<'a>, endianness: Option<Atom
 
 #[bif("binary:decode_unsigned/1,2", pure)]
 fn decode_unsigned<'a>(cx: &'a Context, binary: Bytes<'a>, endianness: Option<Atom>) -> BifResult<'a> {
-    let value = segment::read_integer(cx, binary.0.data(), false, is_little(endianness)?);
     charge_bytes(cx, binary.len());
-    let too_large = value.as_integer().is_some_and(|value| value.bit_length() > segment::MAX_INTEGER_BITS);
-    if too_large { Err(Raise::SYSTEM_LIMIT) } else { Ok(value) }
+    segment::read_checked_integer(cx, binary.0.data(), false, is_little(endianness)?)
+        .ok_or(Raise::SYSTEM_LIMIT)
 }
 
 /// The least that `common` finds between the first binary and each.

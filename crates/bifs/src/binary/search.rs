@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::memmem::{self, Finder};
-use purlin_term::{Binary, Resource, Term, atom};
+use purlin_term::{Atom, Binary, Resource, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif};
 use smallvec::{SmallVec, smallvec};
 
@@ -48,6 +48,10 @@ impl Compiled {
         automaton.map(Compiled::Many).map_err(|_| Raise::SYSTEM_LIMIT)
     }
 
+    fn tag(&self) -> Atom {
+        if matches!(self, Compiled::One(_)) { atom!("bm") } else { atom!("ac") }
+    }
+
     #[inline]
     fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         match self {
@@ -67,9 +71,7 @@ impl<'a> Pattern<'a> {
             return Ok(Pattern::One(needle));
         }
         if let Some((tag, Handle(compiled))) = pattern.decode::<(Term<'a>, _)>() {
-            return (tag == atom!("bm") || tag == atom!("ac"))
-                .then_some(Pattern::Shared(compiled))
-                .or_badarg();
+            return (tag == Compiled::tag(compiled)).then_some(Pattern::Shared(compiled)).or_badarg();
         }
         let needles = needles(pattern).or_badarg()?;
         let total: usize = needles.iter().map(|needle| needle.len()).sum();
@@ -109,11 +111,11 @@ impl<'a> Pattern<'a> {
 #[bif("binary:compile_pattern/1", writes)]
 fn compile_pattern<'a>(cx: &'a Context, pattern: Term<'a>) -> BifResult<'a> {
     let compiled = Compiled::new(&needles(pattern).or_badarg()?)?;
-    let (tag, bytes) = match &compiled {
-        Compiled::One(finder) => (atom!("bm"), size_of::<Finder<'_>>() + finder.needle().len()),
-        Compiled::Many(automaton) => (atom!("ac"), automaton.memory_usage()),
+    let bytes = match &compiled {
+        Compiled::One(finder) => size_of::<Finder<'_>>() + finder.needle().len(),
+        Compiled::Many(automaton) => automaton.memory_usage(),
     };
-    Ok(cx.make((tag, cx.resource(Resource::new(compiled, bytes)))))
+    Ok(cx.make((compiled.tag(), cx.resource(Resource::new(compiled, bytes)))))
 }
 
 #[derive(Default)]

@@ -11,6 +11,8 @@ use pcre2_sys::*;
 const JIT_AFTER_BYTES: usize = 1 << 12;
 /// What each run counts for besides its subject.
 const RUN_BYTES: usize = 128;
+/// The compiler recurses for each level of parentheses.
+const DEEPEST_NESTING: u32 = 2000;
 const JIT_STACK_BYTES: usize = 1 << 20;
 /// A matcher that has grown past this is not kept for the next match.
 const KEPT_MATCHER_BYTES: usize = 1 << 18;
@@ -69,6 +71,7 @@ impl Regex {
             assert!(!context.is_null(), "out of memory");
             pcre2_set_newline_8(context, if syntax.newline == 0 { PCRE2_NEWLINE_LF } else { syntax.newline });
             pcre2_set_bsr_8(context, if syntax.bsr == 0 { PCRE2_BSR_UNICODE } else { syntax.bsr });
+            pcre2_set_parens_nest_limit_8(context, DEEPEST_NESTING);
             let code = pcre2_compile_8(
                 readable(pattern),
                 pattern.len(),

@@ -53,12 +53,21 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
             ("heir", values) => successor = heir(values)?,
             ("read_concurrency", [value]) => read_concurrency = value.as_bool()?,
             ("decentralized_counters", [value]) => decentralized = Some(value.as_bool()?),
+            // It tunes locks that only stock has.
+            ("write_concurrency", [value])
+                if matches!(split_option(*value)?, ("debug_hash_fixed_number_of_locks", [_])) =>
+            {
+                write_concurrency = atom::TRUE
+            }
             ("write_concurrency", [value]) => {
                 write_concurrency =
                     value.as_atom().filter(|value| matches!(value.text(), "true" | "false" | "auto"))?;
             }
             _ => return None,
         }
+    }
+    if access == Protection::Private {
+        write_concurrency = atom::FALSE;
     }
     let by_default = kind == Kind::OrderedSet || write_concurrency == atom!("auto");
     let decentralized_counters = write_concurrency != atom::FALSE && decentralized.unwrap_or(by_default);

@@ -45,6 +45,20 @@ pub fn read_integer<'a>(heap: &'a Heap, bits: BitSlice<'_>, signed: bool, little
     heap.integer(if signed && len > 0 { i128::from(word) << (128 - len) >> (128 - len) } else { word.into() })
 }
 
+/// Like [`read_integer`], but none if the value is past the size limit of integers.
+#[inline]
+pub fn read_checked_integer<'a>(
+    heap: &'a Heap,
+    bits: BitSlice<'_>,
+    signed: bool,
+    little: bool,
+) -> Option<Term<'a>> {
+    let fits =
+        |value: &Term<'_>| value.as_integer().is_some_and(|value| value.bit_length() <= MAX_INTEGER_BITS);
+    Some(read_integer(heap, bits, signed, little))
+        .filter(|value| bits.len() <= MAX_INTEGER_BITS || fits(value))
+}
+
 fn read_large_integer<'a>(heap: &'a Heap, bits: BitSlice<'_>, signed: bool, little: bool) -> Term<'a> {
     let len = bits.len();
     let word = |low: usize| {
@@ -100,11 +114,21 @@ pub fn read_float(bits: BitSlice<'_>, little: bool) -> Option<f64> {
 #[inline]
 pub fn write_float(value: f64, len: usize, little: bool, out: &mut [u8], at: usize) {
     let word = match len {
-        16 => half::f16::from_f64(value).to_bits().into(),
+        16 => half::f16::from_f32(narrow_to_odd(value)).to_bits().into(),
         32 => (value as f32).to_bits().into(),
         _ => value.to_bits(),
     };
     write_word(word, len.min(64), little, out, at);
+}
+
+/// Of the two `f32`s around an inexact value, the odd one, so that rounding again is like rounding once.
+fn narrow_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    match f64::from(nearest) {
+        widened if widened == value || nearest.to_bits() & 1 == 1 => nearest,
+        widened if widened < value => nearest.next_up(),
+        _ => nearest.next_down(),
+    }
 }
 
 /// The character that `bits` starts with, and its length in bits.

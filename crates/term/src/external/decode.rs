@@ -186,9 +186,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             tag::NEW_FLOAT => {
                 heap.float(Some(f64::from_bits(self.number(8)? as u64)).filter(|float| float.is_finite())?)
             }
-            tag::FLOAT => {
-                heap.float(parse_float(self.take(FLOAT_TEXT_BYTES)?.split(|&byte| byte == 0).next()?)?)
-            }
+            tag::FLOAT => heap.float(parse_float(self.take(FLOAT_TEXT_BYTES)?)?),
             tag::SMALL_BIG => self.big(1)?,
             tag::LARGE_BIG => self.big(4)?,
             tag::EXPORT => {

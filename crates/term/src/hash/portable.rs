@@ -5,7 +5,6 @@ use std::num::Wrapping;
 use smallvec::{SmallVec, smallvec};
 
 use crate::callable::CallableName;
-use crate::layout::Kind;
 use crate::{Atom, BitSlice, Term, View};
 
 const GOLDEN: u32 = 0x9e37_79b9;
@@ -135,7 +134,11 @@ impl<'a> Phash2<'a> {
                 self.add(9, elements.len() as u32, 0);
                 return self.enter(elements);
             }
-            View::Record(_) => return self.enter(term.fields_of(Kind::Record)?),
+            // Stock takes the values in the order in which the node made the atoms that name them.
+            View::Record(record) => {
+                self.add(23, record.values.len() as u32, phash2(record.definition));
+                return self.enter(record.values);
+            }
             View::Map => {
                 let map = term.as_map()?;
                 self.add(16, map.len() as u32, 0);

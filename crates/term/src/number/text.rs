@@ -75,8 +75,11 @@ pub fn parse_float_prefix(text: &[u8]) -> Option<(f64, usize)> {
     float.is_finite().then_some((float, end))
 }
 
+/// A NUL ends the text, as it does in the external format.
 pub fn parse_float(text: &[u8]) -> Option<f64> {
-    parse_float_prefix(text).filter(|&(_, length)| length == text.len()).map(|(float, _)| float)
+    parse_float_prefix(text)
+        .filter(|&(_, length)| matches!(text.get(length), None | Some(0)))
+        .map(|(float, _)| float)
 }
 
 /// As C's `%.*e`.

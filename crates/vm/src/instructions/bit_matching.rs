@@ -83,7 +83,8 @@ pub fn read_integer<'a>(
     bits: usize,
     flags: Flags,
 ) -> BifResult<'a> {
-    Ok(segment::read_integer(cx, ahead(cursor, offset, bits)?, flags.signed, flags.little))
+    segment::read_checked_integer(cx, ahead(cursor, offset, bits)?, flags.signed, flags.little)
+        .ok_or(NO_MATCH)
 }
 
 #[bif(reads)]

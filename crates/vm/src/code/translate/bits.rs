@@ -1,6 +1,7 @@
 //! Matching and building bitstrings.
 
 use purlin_beamfile::{Instruction as Beam, Opcode, Operand as Raw};
+use purlin_term::bits::segment::MAX_INTEGER_BITS;
 use purlin_term::{BitSlice, Term, atom};
 
 use super::{Translator, elements, number};
@@ -163,7 +164,7 @@ impl Translator<'_> {
                             cursor,
                             &[offset, bits, self.flag_bits(flags)],
                             dst,
-                            RAISE,
+                            if bits > MAX_INTEGER_BITS { fail } else { RAISE },
                         ),
                         _ => self.on_cursor(&matching::READ_BITS, cursor, &[offset, bits], dst, RAISE),
                     }
