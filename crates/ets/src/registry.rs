@@ -24,7 +24,7 @@ static ROLES: Mutex<BTreeMap<(Pid, u64, Role), Handle<'static>>> = Mutex::new(BT
 
 #[inline]
 pub fn named(name: Atom) -> Option<Handle<'static>> {
-    NAMES.read().get(&name).cloned()
+    NAMES.read().get(&name).map(|table| Handle::Named(table.resource().share(), name))
 }
 
 /// Gives the table a name in place of its former one, unless the name is taken.

@@ -68,17 +68,6 @@ impl State {
             DIRTY_CPU.submit(|| drop(objects));
         }
     }
-
-    #[inline]
-    fn check(&self, cx: &Context, needed: Protection) -> BifResult<'static, ()> {
-        if self.is_deleted {
-            Err(badarg(atom!("id")))
-        } else if self.protection >= needed || self.owner == cx.process().pid {
-            Ok(())
-        } else {
-            Err(badarg(atom!("access")))
-        }
-    }
 }
 
 /// A `badarg` with the cause that `erl_stdlib_errors` explains.
@@ -92,6 +81,8 @@ pub fn badarg(cause: Atom) -> Raise<'static> {
 pub enum Handle<'a> {
     Borrowed(&'a Resource, &'a Table),
     Shared(Arc<Resource>),
+    /// Found by a name, which it may lose before it is locked.
+    Named(Arc<Resource>, Atom),
 }
 
 impl Deref for Handle<'_> {
@@ -101,7 +92,9 @@ impl Deref for Handle<'_> {
     fn deref(&self) -> &Table {
         match self {
             Handle::Borrowed(_, table) => table,
-            Handle::Shared(resource) => resource.get().expect("a handle is made of a table"),
+            Handle::Shared(resource) | Handle::Named(resource, _) => {
+                resource.get().expect("a handle is made of a table")
+            }
         }
     }
 }
@@ -126,7 +119,7 @@ impl<'a> Handle<'a> {
     pub fn resource(&self) -> &Resource {
         match self {
             Handle::Borrowed(resource, _) => resource,
-            Handle::Shared(resource) => resource,
+            Handle::Shared(resource) | Handle::Named(resource, _) => resource,
         }
     }
 
@@ -142,13 +135,22 @@ impl<'a> Handle<'a> {
     pub fn term<'h>(&self, cx: &'h Context, state: &State) -> Term<'h> {
         if self.is_named { state.name.term() } else { self.identifier(cx) }
     }
-}
 
-impl Table {
+    #[inline]
+    fn check(&self, cx: &Context, state: &State, needed: Protection) -> BifResult<'static, ()> {
+        if state.is_deleted || matches!(self, Handle::Named(_, name) if *name != state.name) {
+            Err(badarg(atom!("id")))
+        } else if state.protection >= needed || state.owner == cx.process().pid {
+            Ok(())
+        } else {
+            Err(badarg(atom!("access")))
+        }
+    }
+
     #[inline]
     pub fn read(&self, cx: &Context) -> BifResult<'static, RwLockReadGuard<'_, State>> {
         let state = self.state.read();
-        state.check(cx, Protection::Protected).map(|()| state)
+        self.check(cx, &state, Protection::Protected).map(|()| state)
     }
 
     #[inline]
@@ -160,9 +162,11 @@ impl Table {
     #[inline]
     pub fn lock(&self, cx: &Context, needed: Protection) -> BifResult<'static, RwLockWriteGuard<'_, State>> {
         let state = self.state.write();
-        state.check(cx, needed).map(|()| state)
+        self.check(cx, &state, needed).map(|()| state)
     }
+}
 
+impl Table {
     /// The key of a term that is fit to be an object of this table.
     #[inline]
     pub fn key_of<'t>(&self, object: Term<'t>) -> Option<Term<'t>> {

@@ -152,7 +152,7 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "debug_compiled" | "lock_checking" | "lock_counting" | "port_parallelism" | "eager_check_io" => {
             "false"
         }
-        "dynamic_trace_probes" => "false",
+        "dynamic_trace_probes" | "ets_always_compress" => "false",
         "dynamic_trace" => "none",
         "heap_type" => "private",
         "cpu_topology" | "modified_timing_level" | "hipe_architecture" => "undefined",

@@ -57,7 +57,7 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
             ("write_concurrency", [value])
                 if matches!(split_option(*value)?, ("debug_hash_fixed_number_of_locks", [_])) =>
             {
-                write_concurrency = atom::TRUE
+                write_concurrency = atom!("auto")
             }
             ("write_concurrency", [value]) => {
                 write_concurrency =

@@ -129,7 +129,10 @@ fn step<'a>(
 ) -> BifResult<'a> {
     let table = Handle::find(table)?;
     let store = &table.read(cx)?.store;
-    let objects = store.next(key, backward).ok_or(Raise::BADARG)?;
+    let objects = store
+        .next(key, backward)
+        .filter(|_| !key.is_some_and(|key| key.is(end_of_table())))
+        .ok_or(Raise::BADARG)?;
     let Some(key) = objects.first().map(|object| cx.copy(store.key(object))) else {
         return Ok(end_of_table());
     };

@@ -43,7 +43,6 @@ fn start<'a>(
     Traversal { spec: shared(spec), goal, reverse, position: Position::Start, found: 0 }.run(
         cx,
         &table,
-        name,
         Term::NIL,
     )
 }
@@ -137,9 +136,9 @@ fn select_more<'a>(cx: &'a Context, continuation: Term<'a>) -> BifResult<'a> {
         found: ready.len(),
     };
     if ready.len() == limit {
-        return Ok(cx.make((ready, traversal.continuation(cx, &table, name, limit, surplus.rest()))));
+        return Ok(cx.make((ready, traversal.continuation(cx, &table, limit, surplus.rest()))));
     }
-    traversal.run(cx, &table, name, cx.list(ready.into_iter().rev()))
+    traversal.run(cx, &table, cx.list(ready.into_iter().rev()))
 }
 
 #[bif("ets:match_spec_compile/1", writes)]

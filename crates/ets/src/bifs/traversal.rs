@@ -10,7 +10,7 @@ use purlin_vm::{BifResult, Context, Raise, bif};
 use super::end_of_table;
 use crate::spec::{Reach, Spec};
 use crate::store::{Kind, Position, Store};
-use crate::table::{Handle, Table};
+use crate::table::Handle;
 
 /// How many objects are tried under one hold of the lock.
 const BATCH: usize = 2000;
@@ -60,19 +60,13 @@ type Paused = Mutex<Option<(Traversal, Fixation)>>;
 type Edit<'a> = (Term<'a>, usize, Option<OwnedTerm>);
 
 impl Traversal {
-    /// `name` is how the caller gave the table, and `results` are those found so far, the latest first.
-    pub fn run<'a>(
-        mut self,
-        cx: &'a Context,
-        table: &Handle<'_>,
-        name: Term<'a>,
-        mut results: Term<'a>,
-    ) -> BifResult<'a> {
+    /// `results` are those found so far, the latest first.
+    pub fn run<'a>(mut self, cx: &'a Context, table: &Handle<'_>, mut results: Term<'a>) -> BifResult<'a> {
         if self.advance(cx, table, &mut results, false)? {
-            return Ok(self.finish(cx, table, name, results));
+            return Ok(self.finish(cx, table, results));
         }
         let paused: Paused = Mutex::new(Some((self, Fixation::new(table))));
-        Err(cx.continue_with(&CONTINUE_TRAVERSAL, &[cx.resource(Resource::new(paused, 0)), name, results]))
+        Err(cx.continue_with(&CONTINUE_TRAVERSAL, &[cx.resource(Resource::new(paused, 0)), results]))
     }
 
     fn spec(&self) -> &Spec {
@@ -87,7 +81,7 @@ impl Traversal {
     fn advance<'a>(
         &mut self,
         cx: &'a Context,
-        table: &Table,
+        table: &Handle<'_>,
         results: &mut Term<'a>,
         is_fixed: bool,
     ) -> BifResult<'a, bool> {
@@ -114,7 +108,7 @@ impl Traversal {
     fn scan<'a>(
         &mut self,
         cx: &'a Context,
-        table: &Table,
+        table: &Handle<'_>,
         store: &Store,
         results: &mut Term<'a>,
         edits: &mut Vec<Edit<'a>>,
@@ -166,7 +160,7 @@ impl Traversal {
         (self.position, self.found) = (position, found);
     }
 
-    fn finish<'a>(&self, cx: &'a Context, table: &Table, name: Term<'a>, results: Term<'a>) -> Term<'a> {
+    fn finish<'a>(&self, cx: &'a Context, table: &Handle<'_>, results: Term<'a>) -> Term<'a> {
         let limit = match self.goal {
             Goal::All => return results,
             Goal::Chunk(_) if results.is_nil() => return end_of_table(),
@@ -176,15 +170,14 @@ impl Traversal {
         // Results beyond the limit wait in the continuation, in order.
         let (mut latest_first, reversed) = (results.cells(), |list, result| cx.cons(result, list));
         let surplus = latest_first.by_ref().take(self.found.saturating_sub(limit)).fold(Term::NIL, reversed);
-        cx.make((latest_first.fold(Term::NIL, reversed), self.continuation(cx, table, name, limit, surplus)))
+        cx.make((latest_first.fold(Term::NIL, reversed), self.continuation(cx, table, limit, surplus)))
     }
 
     /// Its two shapes are those that `ets:repair_continuation/2` knows.
     pub fn continuation<'a>(
         &self,
         cx: &'a Context,
-        table: &Table,
-        name: Term<'a>,
+        table: &Handle<'_>,
         limit: usize,
         surplus: Term<'a>,
     ) -> Term<'a> {
@@ -197,27 +190,26 @@ impl Traversal {
             Position::Slots(slots) => Term::size(*slots),
             Position::Start | Position::End => Term::int(0),
         };
+        // A name could come to mean another table.
+        let identifier = table.identifier(cx);
         let (spec, limit) = (cx.resource(self.spec.clone()), Term::size(limit));
         let [reverse, at_end] = [self.reverse, at_end].map(|flag| Term::int(flag.into()));
         match table.kind {
-            Kind::OrderedSet => cx.tuple(&[name, place, Term::NIL, limit, spec, surplus, reverse, at_end]),
-            _ => cx.tuple(&[name, place, limit, spec, surplus, at_end]),
+            Kind::OrderedSet => {
+                cx.tuple(&[identifier, place, Term::NIL, limit, spec, surplus, reverse, at_end])
+            }
+            _ => cx.tuple(&[identifier, place, limit, spec, surplus, at_end]),
         }
     }
 }
 
 #[bif]
-fn continue_traversal<'a>(
-    cx: &'a Context,
-    token: Term<'a>,
-    name: Term<'a>,
-    mut results: Term<'a>,
-) -> BifResult<'a> {
+fn continue_traversal<'a>(cx: &'a Context, token: Term<'a>, mut results: Term<'a>) -> BifResult<'a> {
     let paused = token.as_resource().and_then(Resource::get::<Paused>).ok_or(Raise::BADARG)?;
     let (mut traversal, fixation) = paused.lock().take().ok_or(Raise::BADARG)?;
     if traversal.advance(cx, &fixation.0, &mut results, true)? {
-        return Ok(traversal.finish(cx, &fixation.0, name, results));
+        return Ok(traversal.finish(cx, &fixation.0, results));
     }
     *paused.lock() = Some((traversal, fixation));
-    Err(cx.continue_with(&CONTINUE_TRAVERSAL, &[token, name, results]))
+    Err(cx.continue_with(&CONTINUE_TRAVERSAL, &[token, results]))
 }
