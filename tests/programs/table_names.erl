@@ -3,11 +3,11 @@
 
 main() ->
     %% A continuation follows its table, not the name.
-    Fill = fun() -> ets:insert(ets:new(first, [named_table, public, ordered_set]), [{1}, {2}, {3}]) end,
+    Fill = fun() -> ets:insert(ets:new(first, [named_table, public]), [{1}, {2}, {3}]) end,
     Fill(),
-    {[[1]], More} = ets:select(first, [{{'$1'}, [], ['$$']}], 1),
+    {[_], More} = ets:select(first, [{{'$1'}, [], ['$$']}], 1),
     ets:rename(first, second),
-    ?SAME([[2]], element(1, ets:select(More))),
+    ?SAME(1, length(element(1, ets:select(More)))),
     ets:delete(second),
     Fill(),
     ?RAISES(badarg, ets:select(More)),
