@@ -77,6 +77,8 @@ spelled! {
         Is "is" (kinds: Kinds, among: Kinds),
         /// The term is a tuple of this arity.
         Arity "arity" (arity: u32, among: Kinds),
+        /// The term is a flat map of this size.
+        MapSize "map_size" (size: u32, among: Kinds),
         /// The fun takes this many arguments.
         FunArity "fun_arity" (arity: u32),
         /// The fun has this code.
@@ -118,6 +120,9 @@ spelled! {
         ElementAt "element_at",
         TupleSize "tuple_size",
         Captured "captured" (index: u32),
+        /// The key tuple of a flat map.
+        MapKeys "map_keys",
+        MapValue "map_value" (index: u32),
         /// The value of an immediate key in a flat map, or a failure.
         MapSearch "map_search",
         /// The low bits of an atom's hash.
@@ -126,6 +131,8 @@ spelled! {
         Tuple "tuple",
         /// Takes a tuple, then constant indexes and values in turn.
         UpdateTuple "update_tuple" (arity: u32),
+        /// Takes a flat map, then constant indexes and values in turn.
+        UpdateMap "update_map" (size: u32),
         /// Takes the key tuple, then the values.
         FlatMap "flat_map",
         MakeFun "make_fun" (callable: Symbol),
@@ -245,6 +252,7 @@ impl Op {
             || matches!(
                 self,
                 UpdateTuple { .. }
+                    | UpdateMap { .. }
                     | FlatMap
                     | NewCursor
                     | SharedBits

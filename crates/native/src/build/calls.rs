@@ -228,10 +228,7 @@ impl Builder {
                     .kept
                     .iter()
                     .zip(args)
-                    .any(|(kept, arg)| kept.is_some_and(|kept| kept != *arg)) =>
-            {
-                ()
-            }
+                    .any(|(kept, arg)| kept.is_some_and(|kept| kept != *arg)) => {}
             Some(index) if let Some(header) = self.loops[index].header => {
                 return self.terminate(Op::Jump, args, &[header]);
             }

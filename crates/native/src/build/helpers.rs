@@ -30,6 +30,9 @@ impl Builder {
             }
             return;
         }
+        if self.masked_chain() {
+            return;
+        }
         self.expects_small = false;
         let result = self.inline_helper(bif, args).unwrap_or_else(|| self.checked_helper(bif, &all));
         let unusual = std::mem::take(&mut self.unusual);
@@ -117,16 +120,9 @@ impl Builder {
             ("erlang", "not", &[operand]) => Some(self.logic(&[operand], |truths| !truths[0])),
             ("erlang", "and", operands) => Some(self.logic(operands, |truths| truths[0] && truths[1])),
             ("erlang", "or", operands) => Some(self.logic(operands, |truths| truths[0] || truths[1])),
-            ("", "get_key", &[map, key])
-            | ("erlang", "map_get", &[key, map])
-            | ("maps", "get", &[key, map]) => {
-                self.type_of(key).kinds.within(!Kinds::POINTER).then_some(())?;
-                let other = self.fork(true, Test::is(Kinds::FLAT_MAP), &[map], Rare::Other);
-                self.unusual.extend(other);
-                let found = self.emit(Op::MapSearch, &[map, key]);
-                self.require(true, Test::Succeeded, &[found]);
-                Some(found)
-            }
+            ("", "get_key", &[map, key]) => self.known_field(map, key).or_else(|| self.search_map(map, key)),
+            ("erlang", "map_get", &[key, map]) | ("maps", "get", &[key, map]) => self.search_map(map, key),
+            ("", "put_keys" | "update_keys", [map, pairs @ ..]) => self.update_known_fields(*map, pairs),
             ("", "new_map", fields) => Some(self.emit(Op::FlatMap, fields)),
             ("", "build_bits", segments) => self.build_bits(segments),
             ("", name, [cursor, rest @ ..]) => self.match_bits(name, *cursor, rest),
@@ -226,7 +222,7 @@ fn comparison(name: &str) -> Option<(Comparison, bool)> {
     })
 }
 
-fn operator(name: &str) -> Option<(Option<IntOp>, Option<FloatOp>)> {
+pub(super) fn operator(name: &str) -> Option<(Option<IntOp>, Option<FloatOp>)> {
     Some(match name {
         "+" => (Some(IntOp::Add), Some(FloatOp::Add)),
         "-" => (Some(IntOp::Subtract), Some(FloatOp::Subtract)),

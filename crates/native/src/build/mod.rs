@@ -8,6 +8,8 @@ mod calls;
 mod control;
 mod flow;
 mod helpers;
+mod maps;
+mod masking;
 mod predicates;
 mod selection;
 mod state;

@@ -287,8 +287,37 @@ impl Heap {
     pub fn integer(&self, value: i128) -> Term<'_> {
         i64::try_from(value).ok().and_then(Term::small).unwrap_or_else(|| {
             let magnitude = value.unsigned_abs();
-            self.integer_from_words(value < 0, &[magnitude as u64, (magnitude >> 64) as u64])
+            let kind = if value < 0 { Kind::NegativeBig } else { Kind::PositiveBig };
+            match [magnitude as u64, (magnitude >> 64) as u64] {
+                [low, 0] => self.raw_object(kind, &[low]),
+                both => self.raw_object(kind, &both),
+            }
         })
+    }
+
+    /// The integer whose magnitude `fill` writes, in all `words`. It must not allocate.
+    #[inline]
+    pub(crate) fn integer_with(
+        &self,
+        negative: bool,
+        words: usize,
+        fill: impl FnOnce(&mut [u64]),
+    ) -> Term<'_> {
+        let object = self.allocate(1 + words);
+        // SAFETY: that many words were just allocated, and being the last they can be given back.
+        unsafe {
+            let magnitude = std::slice::from_raw_parts_mut(object.add(1), words);
+            fill(magnitude);
+            let len = magnitude.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+            self.top.set(object.add(1 + len) as usize);
+            if len <= 1 {
+                let low = i128::from(magnitude.first().copied().unwrap_or(0));
+                self.top.set(object as usize);
+                return self.integer(if negative { -low } else { low });
+            }
+            object.write(if negative { Kind::NegativeBig } else { Kind::PositiveBig }.header(len));
+            Term::from_word(object as u64 | layout::BOXED)
+        }
     }
 
     /// The integer with this magnitude (least significant word first), small if it can be.

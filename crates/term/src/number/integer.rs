@@ -126,28 +126,34 @@ fn increment(words: &mut [u64]) {
 
 /// Applies `step` along both magnitudes, of which `long` is no shorter, passing on its carry.
 #[inline(always)]
-fn ripple(long: &[u64], short: &[u64], step: impl Fn(u64, u64, bool) -> (u64, bool)) -> Words {
-    let mut result: Words = smallvec![0; long.len() + 1];
-    let (low, high) = result.split_at_mut(short.len());
+fn ripple(result: &mut [u64], long: &[u64], short: &[u64], step: impl Fn(u64, u64, bool) -> (u64, bool)) {
     let mut carry = false;
-    for ((slot, &a), &b) in low.iter_mut().zip(long).zip(short) {
-        (*slot, carry) = step(a, b, carry);
+    // In a run of steps with no loop between them, the carry stays in the processor's flag.
+    let (runs, _) = short.as_chunks::<8>();
+    for ((slots, a), b) in result.as_chunks_mut::<8>().0.iter_mut().zip(long.as_chunks::<8>().0).zip(runs) {
+        (0..8).for_each(|index| (slots[index], carry) = step(a[index], b[index], carry));
     }
-    for (slot, &a) in high.iter_mut().zip(&long[short.len()..]) {
-        (*slot, carry) = step(a, 0, carry);
+    for index in runs.len() * 8..long.len() {
+        (result[index], carry) = step(long[index], short.get(index).copied().unwrap_or(0), carry);
     }
     result[long.len()] = carry.into();
-    result
+}
+
+fn within_limit(integer: Term<'_>) -> Outcome<'_> {
+    if integer.as_big().is_some_and(|big| big.magnitude.len() > MAX_WORDS) {
+        Err(ArithError::SystemLimit)
+    } else {
+        Ok(integer)
+    }
 }
 
 pub(super) fn add<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
     let (a, b) = if compare_magnitudes(a.magnitude(), b.magnitude()).is_lt() { (b, a) } else { (a, b) };
-    let words = if a.negative == b.negative {
-        ripple(a.magnitude(), b.magnitude(), u64::carrying_add)
-    } else {
-        ripple(a.magnitude(), b.magnitude(), u64::borrowing_sub)
-    };
-    heap.checked_integer(a.negative, &words)
+    let (long, short) = (a.magnitude(), b.magnitude());
+    within_limit(heap.integer_with(a.negative, long.len() + 1, |result| match a.negative == b.negative {
+        true => ripple(result, long, short, u64::carrying_add),
+        false => ripple(result, long, short, u64::borrowing_sub),
+    }))
 }
 
 pub(super) fn subtract<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
@@ -165,15 +171,22 @@ pub(super) fn multiply<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
         let product = if std::ptr::eq(long, short) { a.to_ubig().sqr() } else { a.to_ubig() * b.to_ubig() };
         return heap.checked_integer(negative, product.as_words());
     }
-    let mut product: Words = smallvec![0; long.len() + short.len()];
-    for (index, &factor) in short.iter().enumerate() {
+    let Some((&first, others)) = short.split_first() else { return Ok(Term::int(0)) };
+    within_limit(heap.integer_with(negative, long.len() + short.len(), |product| {
         let mut carry = 0;
-        for (slot, &word) in product[index..].iter_mut().zip(long) {
-            (*slot, carry) = word.carrying_mul_add(factor, *slot, carry);
+        product
+            .iter_mut()
+            .zip(long)
+            .for_each(|(slot, &word)| (*slot, carry) = word.carrying_mul(first, carry));
+        product[long.len()] = carry;
+        for (&factor, index) in others.iter().zip(1..) {
+            let mut carry = 0;
+            for (slot, &word) in product[index..].iter_mut().zip(long) {
+                (*slot, carry) = word.carrying_mul_add(factor, *slot, carry);
+            }
+            product[index + long.len()] = carry;
         }
-        product[index + long.len()] = carry;
-    }
-    heap.checked_integer(negative, &product)
+    }))
 }
 
 /// Divides in place, and returns the remainder.

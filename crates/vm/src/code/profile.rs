@@ -46,9 +46,42 @@ impl std::ops::BitOr for Seen {
     }
 }
 
-/// Four [`Seen`]s and two counters, or the callee of a call to a fun.
+/// Four [`Seen`]s and two counters, or the callee of a call to a fun. Then a [`MapLayout`].
 #[derive(Default)]
-pub struct Profile(AtomicU64);
+pub struct Profile(AtomicU64, AtomicU64);
+
+/// Where a map instruction has found its keys, in small maps of one size.
+#[derive(Clone, Copy)]
+pub struct MapLayout(u64);
+
+impl MapLayout {
+    const FIELD_BITS: usize = 6;
+    const MOST_KEYS: usize = 9;
+    const VARIOUS: u64 = u64::MAX;
+
+    fn of<'a>(map: Term<'a>, keys: impl ExactSizeIterator<Item = Term<'a>>) -> Option<MapLayout> {
+        let (present, _) = map.as_map()?.flat().filter(|_| keys.len() <= MapLayout::MOST_KEYS)?;
+        let mut indexes = keys.map(|key| present.iter().position(|other| other.is(key))).zip(1..);
+        indexes
+            .try_fold(present.len() as u64, |bits, (index, place)| {
+                Some(bits | (index? as u64) << (MapLayout::FIELD_BITS * place))
+            })
+            .map(MapLayout)
+    }
+
+    fn field(self, place: usize) -> u32 {
+        (self.0 >> (MapLayout::FIELD_BITS * place)) as u32 & ((1 << MapLayout::FIELD_BITS) - 1)
+    }
+
+    pub fn size(self) -> u32 {
+        self.field(0)
+    }
+
+    /// The index of the instruction's `nth` key.
+    pub fn index(self, nth: usize) -> u32 {
+        self.field(1 + nth)
+    }
+}
 
 /// The slot that records a helper's result. Those before it record its first arguments.
 pub const RESULT: usize = 3;
@@ -77,6 +110,21 @@ impl Profile {
         if old != new && old != MANY_CALLEES {
             self.0.store(if old == 0 { new } else { MANY_CALLEES }, Relaxed);
         }
+    }
+
+    /// `arguments` are a map, and then keys with a value after all but perhaps the last.
+    pub(crate) fn record_layout(&self, arguments: &[Term<'_>]) {
+        let old = self.1.load(Relaxed);
+        if let ([map, rest @ ..], true) = (arguments, old != MapLayout::VARIOUS) {
+            let new =
+                MapLayout::of(*map, rest.iter().copied().step_by(2)).filter(|new| old == 0 || new.0 == old);
+            self.1.store(new.map_or(MapLayout::VARIOUS, |new| new.0), Relaxed);
+        }
+    }
+
+    /// The layout of every map that the instruction has met, if they had the same and had all its keys.
+    pub fn only_layout(&self) -> Option<MapLayout> {
+        Some(self.1.load(Relaxed)).filter(|&bits| bits != 0 && bits != MapLayout::VARIOUS).map(MapLayout)
     }
 
     pub fn seen(&self, slot: usize) -> Seen {

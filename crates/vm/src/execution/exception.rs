@@ -33,26 +33,28 @@ impl Context {
     /// Raises from the suspended frame on top. `call` is the BIF that failed, with its arguments.
     pub(super) fn throw(&mut self, stop: Stop<'static>, call: Option<(&'static Bif, Term<'static>)>) -> Step {
         let cx = self.unborrowed();
+        let mut repeats = trace::Repeats::new();
+        let mut capture = |class, entry, details| trace::capture(cx, class, entry, details, &mut repeats);
         let (class, reason, raw) = match stop {
             Stop::Fail { reason, cause } => {
                 let entry = call.filter(|call| !call.0.is_internal()).map(|(bif, arguments)| {
                     trace::native_entry(cx, Atom::named(bif.module), Atom::named(bif.name), arguments, cause)
                 });
-                (Class::Error, reason, trace::capture(cx, Class::Error, entry, None))
+                (Class::Error, reason, capture(Class::Error, entry, None))
             }
             Stop::FailAs { reason, entry } => {
-                (Class::Error, reason, trace::capture(cx, Class::Error, Some(entry), None))
+                (Class::Error, reason, capture(Class::Error, Some(entry), None))
             }
-            Stop::Exception { class, reason, details } => {
-                (class, reason, trace::capture(cx, class, None, details))
-            }
+            Stop::Exception { class, reason, details } => (class, reason, capture(class, None, details)),
             Stop::Again { class, reason, trace } => (class, reason, trace::reuse(cx, class, trace)),
             Stop::Terminate { reason } => return Err(Pause::Exit { reason }),
             Stop::Transfer { .. } => {
                 let reason = atom!("bad_instruction").term();
-                (Class::Error, reason, trace::capture(cx, Class::Error, None, None))
+                (Class::Error, reason, capture(Class::Error, None, None))
             }
         };
+        // Or each exception inside a deep recursion would cost as much as the recursion is deep.
+        repeats.into_iter().for_each(|(from, until)| self.stack.mark_repeats(from, until));
         loop {
             let Some(frame) = self.stack.frames().find(has_handler) else {
                 return Err(Pause::Uncaught { class, reason, trace: trace::build(cx, raw) });

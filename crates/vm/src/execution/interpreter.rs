@@ -13,6 +13,7 @@ use crate::bif::Arguments;
 use crate::code::bytecode::*;
 use crate::code::{Function, profile};
 use crate::instructions::errors::tagged;
+use crate::instructions::maps;
 use crate::{Class, Raise, native};
 
 /// Whether a term passes a type test.
@@ -221,6 +222,13 @@ impl Context {
                             if profiling && index < profile::RESULT {
                                 profile.record(index, value);
                             }
+                        }
+                        if profiling && maps::takes_keys(bif) {
+                            // SAFETY: that many have just been written.
+                            let all = unsafe {
+                                std::slice::from_raw_parts(helper_arguments, arguments.len as usize)
+                            };
+                            profile.record_layout(&all[usize::from(bif.variadic)..]);
                         }
                         // SAFETY: translation supplies the arguments that the BIF takes.
                         let result = (bif.entry)(cx, unsafe { Arguments::new(helper_arguments) });

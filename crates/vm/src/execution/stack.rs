@@ -4,8 +4,8 @@
 //! describes the slots that follow. An interpreted frame has the address of a stub, its function, its
 //! position and size, and its Y registers.
 //!
-//! A *barrier* replaces a return address to mark that the frames from there on have not run since the
-//! last collection, and so hold nothing young.
+//! A *barrier* replaces a return address. While it stands, the frames from there on have not run, so
+//! what was learned of them still holds: that they hold nothing young, or that a stack trace can skip them.
 
 use std::mem::{MaybeUninit, offset_of};
 
@@ -18,6 +18,8 @@ use crate::native::{self, Site};
 /// Words that may be pushed past the limit: a frame's header, or a return address and an exit's.
 const MARGIN: usize = 4;
 const HEADER_WORDS: usize = 3;
+/// The depth of the frame that has no function.
+pub const BOTTOM_DEPTH: usize = HEADER_WORDS;
 const INITIAL_WORDS: usize = 16;
 
 #[derive(Default)]
@@ -26,8 +28,17 @@ pub(super) struct Stack {
     pointer: usize,
     limit: usize,
     memory: Box<[MaybeUninit<u64>]>,
-    /// The return addresses that barriers replaced, the outermost first.
-    barriers: Vec<usize>,
+    /// The outermost first.
+    barriers: Vec<Barrier>,
+}
+
+/// Depths count the words from a frame's return address to the bottom of the stack.
+struct Barrier {
+    return_address: usize,
+    depth: usize,
+    is_collected: bool,
+    /// The frames from here down to this depth are all at one place in one function.
+    repeats_until: usize,
 }
 
 pub(super) enum FrameKind {
@@ -146,7 +157,7 @@ impl Stack {
         // SAFETY: a suspended frame is on top, and the function of one is loaded.
         unsafe {
             if *top == stubs.barrier as u64 {
-                *top = self.barriers.pop().unwrap_or_default() as u64;
+                *top = self.barriers.pop().map_or(0, |barrier| barrier.return_address) as u64;
             }
             if *top != stubs.return_to_interpreter as u64 {
                 return Caller::Native;
@@ -163,30 +174,32 @@ impl Stack {
 
     /// The suspended frames, from the top. The top one must be suspended too.
     #[inline]
-    pub fn frames(&self) -> impl Iterator<Item = Frame> {
-        let (mut start, mut barriers, stubs) =
-            (self.pointer as *mut u64, &self.barriers[..], native::stubs());
-        // SAFETY: frames follow each other as the module's comment says, down to one with no function.
-        std::iter::from_fn(move || unsafe {
-            let mut address = *start as usize;
-            if address == stubs.barrier {
-                address = *barriers.split_off_last()?;
-            }
-            let (kind, slots, len) = if address == stubs.return_to_interpreter {
-                let (function, details) = ((*start.add(1) as *const Function).as_ref()?, *start.add(2));
-                (
-                    FrameKind::Interpreted { function, position: details as Position },
-                    start.add(HEADER_WORDS),
-                    (details >> 32) as usize,
-                )
-            } else {
-                let site = native::site_at(address);
-                (FrameKind::Native(site), start.add(1), site.frame_words as usize)
-            };
-            let frame = Frame { kind, start, slots: slots.cast(), len, barriers_beyond: barriers.len() };
-            start = slots.add(len);
-            Some(frame)
-        })
+    pub fn frames(&self) -> Frames<'_> {
+        Frames { start: self.pointer as *mut u64, barriers: &self.barriers, passed: None }
+    }
+
+    pub fn depth_of(&self, frame: &Frame) -> usize {
+        (self.memory.as_ptr_range().end as usize - frame.start as usize) / 8
+    }
+
+    /// The barrier at the suspended frame of this depth, which is put there if need be.
+    fn barrier_at(&mut self, depth: usize) -> &mut Barrier {
+        let index = self.barriers.partition_point(|barrier| barrier.depth < depth);
+        if self.barriers.get(index).is_none_or(|barrier| barrier.depth != depth) {
+            let slot = self.memory.len() - depth;
+            let address =
+                std::mem::replace(&mut self.memory[slot], MaybeUninit::new(native::stubs().barrier as u64));
+            // SAFETY: a frame starts with its return address.
+            let return_address = unsafe { address.assume_init() } as usize;
+            self.barriers
+                .insert(index, Barrier { return_address, depth, is_collected: false, repeats_until: depth });
+        }
+        &mut self.barriers[index]
+    }
+
+    /// Notes that the frames from one depth down to another are all at one place in one function.
+    pub fn mark_repeats(&mut self, from: usize, until: usize) {
+        self.barrier_at(from).repeats_until = until;
     }
 
     /// Discards the frames above `frame`, and its header, leaving its slots on top.
@@ -199,17 +212,18 @@ impl Stack {
     /// the last call. Then marks the frames as not having run.
     #[inline]
     pub fn visit_terms(&mut self, all: bool, mut visit: impl FnMut(&mut Term<'static>)) {
-        const BARRIER_SPACING: usize = 512 * 8;
-        let (barriers, mut next_barrier) = (self.barriers.len(), self.pointer + BARRIER_SPACING);
-        let mut new_barriers = Vec::new();
+        const BARRIER_SPACING: usize = 512;
+        let collected = self.barriers.iter().rposition(|barrier| barrier.is_collected);
+        let collected_depth = collected.map_or(0, |index| self.barriers[index].depth);
+        let (mut new_barriers, mut last_barrier) = (Vec::new(), self.used());
         for frame in self.frames() {
-            let has_run = frame.barriers_beyond == barriers;
-            if !has_run && !all {
+            let depth = self.depth_of(&frame);
+            if depth <= collected_depth && !all {
                 break;
             }
-            if has_run && frame.start as usize >= next_barrier {
-                new_barriers.push(frame.start);
-                next_barrier = frame.start as usize + BARRIER_SPACING;
+            if depth > collected_depth && depth + BARRIER_SPACING <= last_barrier {
+                new_barriers.push(depth);
+                last_barrier = depth;
             }
             // SAFETY: all Y registers are terms, and a site lists the slots of its frame that are.
             unsafe {
@@ -223,20 +237,55 @@ impl Stack {
                 }
             }
         }
-        // SAFETY: each is the address of a frame's return address.
-        let replace = |start: *mut u64| unsafe { start.replace(native::stubs().barrier as u64) as usize };
-        self.barriers.extend(new_barriers.into_iter().rev().map(replace));
+        new_barriers.into_iter().rev().for_each(|depth| _ = self.barrier_at(depth));
+        self.barriers[collected.unwrap_or(0)..].iter_mut().for_each(|barrier| barrier.is_collected = true);
     }
 }
 
-impl Frame {
-    /// The functions that are running in this frame, the innermost first, each with its position.
-    pub fn activations(&self) -> impl Iterator<Item = (&'static Function, Position)> + use<> {
-        let (own, inlined) = match self.kind {
-            FrameKind::Interpreted { function, position } => (Some((function, position)), &[][..]),
-            FrameKind::Native(site) => (None, &site.frames[..]),
-        };
-        own.into_iter().chain(inlined.iter().rev().map(|frame| (frame.function, frame.position)))
+pub(super) struct Frames<'a> {
+    start: *mut u64,
+    barriers: &'a [Barrier],
+    /// The barrier of the latest frame, if it had one.
+    passed: Option<&'a Barrier>,
+}
+
+impl Iterator for Frames<'_> {
+    type Item = Frame;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Frame> {
+        let (start, stubs) = (self.start, native::stubs());
+        // SAFETY: frames follow each other as the module's comment says, down to one with no function.
+        unsafe {
+            self.passed =
+                if *start as usize == stubs.barrier { self.barriers.split_off_last() } else { None };
+            let address = self.passed.map_or(*start as usize, |barrier| barrier.return_address);
+            let (kind, slots, len) = if address == stubs.return_to_interpreter {
+                let (function, details) = ((*start.add(1) as *const Function).as_ref()?, *start.add(2));
+                (
+                    FrameKind::Interpreted { function, position: details as Position },
+                    start.add(HEADER_WORDS),
+                    (details >> 32) as usize,
+                )
+            } else {
+                let site = native::site_at(address);
+                (FrameKind::Native(site), start.add(1), site.frame_words as usize)
+            };
+            self.start = slots.add(len);
+            Some(Frame { kind, start, slots: slots.cast(), len, barriers_beyond: self.barriers.len() })
+        }
+    }
+}
+
+impl Frames<'_> {
+    /// Skips the frames that are known to repeat `latest`, which is what `next` has just given.
+    #[inline]
+    pub fn skip_repeats_of(&mut self, latest: &Frame) {
+        if let Some(barrier) = self.passed.filter(|barrier| barrier.repeats_until < barrier.depth) {
+            self.start = latest.start.wrapping_add(barrier.depth - barrier.repeats_until);
+            self.barriers = &self.barriers
+                [..self.barriers.partition_point(|beyond| beyond.depth <= barrier.repeats_until)];
+        }
     }
 }
 
@@ -245,5 +294,14 @@ impl Frame {
     /// among the activations.
     pub fn code_owner(&self) -> Option<&'static Function> {
         if let FrameKind::Native(site) = self.kind { Some(site.owner) } else { None }
+    }
+
+    /// The functions that are running in this frame, the innermost first, each with its position.
+    pub fn activations(&self) -> impl Iterator<Item = (&'static Function, Position)> + use<> {
+        let (own, inlined) = match self.kind {
+            FrameKind::Interpreted { function, position } => (Some((function, position)), &[][..]),
+            FrameKind::Native(site) => (None, &site.frames[..]),
+        };
+        own.into_iter().chain(inlined.iter().rev().map(|frame| (frame.function, frame.position)))
     }
 }

@@ -10,8 +10,8 @@ use purlin_term::callable::CallableName;
 use purlin_term::{Atom, Term, atom};
 use smallvec::SmallVec;
 
-use super::Context;
 use super::dispatch::Next;
+use super::{Context, stack};
 use crate::Class;
 use crate::code::bytecode::Position;
 use crate::code::{self, Function};
@@ -19,8 +19,6 @@ use crate::code::{self, Function};
 const FUNCTION_BITS: u32 = 20;
 const POSITION_BITS: u32 = 22;
 const SERIAL_BITS: u32 = 18;
-/// Repeats of one return address are left out; this bounds the search for a different one.
-const MOST_FRAMES_SEARCHED: usize = 1 << 12;
 
 static DEPTH: AtomicUsize = AtomicUsize::new(8);
 
@@ -46,28 +44,46 @@ fn place(function: &Function, position: Position) -> Term<'static> {
     Term::size(version << POSITION_BITS | low(position, POSITION_BITS))
 }
 
+/// Stretches of the stack, between two depths, that a trace took long to get through.
+pub(super) type Repeats = SmallVec<[(usize, usize); 2]>;
+
 /// The raw trace of the suspended frames, below `entry` if there is one.
 pub(super) fn capture<'a>(
     cx: &'a Context,
     class: Class,
     entry: Option<Term<'a>>,
     details: Option<Term<'a>>,
+    repeats: &mut Repeats,
 ) -> Term<'a> {
+    const MANY_FRAMES: usize = 8;
     let entries = cx.list(entry);
     let mut raw =
         SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
     let full = raw.len() + 2 * most_entries().saturating_sub(entry.iter().len());
-    for (function, position) in
-        cx.stack.frames().take(MOST_FRAMES_SEARCHED).flat_map(|frame| frame.activations())
+    let (mut frames, mut run_start, mut run_frames) = (cx.stack.frames(), 0, 0);
+    while raw.len() < full
+        && let Some(frame) = frames.next()
     {
-        if raw.len() >= full {
-            break;
+        let before = raw.len();
+        for (function, position) in frame.activations() {
+            // As on stock, a recursion shows once.
+            let place = place(function, position.saturating_sub(1));
+            if raw.len() < full && !raw[raw.len() - 1].is(place) {
+                raw.push(function.module().name.term());
+                raw.push(place);
+            }
         }
-        let place = place(function, position.saturating_sub(1));
-        if !raw[raw.len() - 1].is(place) {
-            raw.extend([function.module().name.term(), place]);
+        let depth = cx.stack.depth_of(&frame);
+        if raw.len() > before {
+            repeats.extend((run_frames >= MANY_FRAMES).then_some((run_start, depth)));
+            run_frames = 0;
+        } else {
+            run_start = if run_frames == 0 { depth } else { run_start };
+            run_frames += 1;
+            frames.skip_repeats_of(&frame);
         }
     }
+    repeats.extend((run_frames >= MANY_FRAMES).then_some((run_start, stack::BOTTOM_DEPTH)));
     cx.tuple(&raw)
 }
 
@@ -161,7 +177,7 @@ impl Context {
     /// As `process_info(_, current_stacktrace)` gives it.
     pub fn current_stacktrace(&self) -> Term<'_> {
         let entry = self.entering().map(|(module, name, arity)| self.make((module, name, arity, Term::NIL)));
-        build(self, capture(self, Class::Error, entry, None))
+        build(self, capture(self, Class::Error, entry, None, &mut Repeats::new()))
     }
 
     /// Whether the process is running the old code of `module`, as `check_process_code` asks.

@@ -28,6 +28,13 @@ impl Lowering<'_> {
                 },
                 true,
             ),
+            Test::MapSize { size, among } => (
+                Condition::Header {
+                    word: Kind::FlatMap.header(1 + size as usize),
+                    is_boxed: among.within(Kinds::BOXED),
+                },
+                true,
+            ),
             Test::Writable => (
                 Condition::HeaderByte {
                     first: Kind::WritableBits.byte(),

@@ -22,6 +22,7 @@ impl Lowering<'_> {
             ssa::Op::Tuple | ssa::Op::FlatMap => 1 + inst.args.len(),
             ssa::Op::MakeFun { .. } => 2 + inst.args.len(),
             ssa::Op::UpdateTuple { arity } => 1 + arity as usize,
+            ssa::Op::UpdateMap { size } => 2 + size as usize,
             ssa::Op::NewCursor | ssa::Op::SharedBits | ssa::Op::Lengthen { in_place: false } => {
                 bits::VIEW_WORDS
             }
@@ -78,7 +79,10 @@ impl Lowering<'_> {
                 self.load(cell, 8 * i32::from(op == ssa::Op::Tail) - layout::CONS as i32)
             }
             ssa::Op::Element { index } => self.field(args[0], 1 + index as usize),
-            ssa::Op::Captured { index } => self.field(args[0], 2 + index as usize),
+            ssa::Op::Captured { index } | ssa::Op::MapValue { index } => {
+                self.field(args[0], 2 + index as usize)
+            }
+            ssa::Op::MapKeys => self.field(args[0], 1),
             ssa::Op::ElementAt => {
                 // A tagged index is already eight times its value, plus the tag.
                 let inputs = self.all_in_registers(args);
@@ -128,16 +132,18 @@ impl Lowering<'_> {
                 let callable = self.symbol(callable);
                 self.boxed(Kind::Fun, &[callable.into()], args)
             }
-            ssa::Op::UpdateTuple { arity } => self.update_tuple(arity as usize, args[0], &args[1..]),
+            ssa::Op::UpdateTuple { arity } => self.update(1, arity as usize, args[0], &args[1..]),
+            ssa::Op::UpdateMap { size } => self.update(2, size as usize, args[0], &args[1..]),
             _ => return None,
         })
     }
 
-    fn update_tuple(&mut self, arity: usize, source: Value, updates: &[Value]) -> VReg {
-        let mut changed = vec![None; arity + 1];
-        updates
-            .chunks_exact(2)
-            .for_each(|pair| changed[1 + self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = Some(pair[1]));
+    /// Copies an object that has `count` values from word `first` on, with some of them replaced.
+    fn update(&mut self, first: usize, count: usize, source: Value, updates: &[Value]) -> VReg {
+        let mut changed = vec![None; first + count];
+        updates.chunks_exact(2).for_each(|pair| {
+            changed[first + self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = Some(pair[1])
+        });
         let (source, mut index) = (self.register(source), 0);
         for run in changed.chunk_by(|left, right| left.is_none() && right.is_none()) {
             match run[0] {
@@ -153,6 +159,6 @@ impl Lowering<'_> {
             }
             index += run.len();
         }
-        self.claim(1 + arity, layout::BOXED)
+        self.claim(first + count, layout::BOXED)
     }
 }
