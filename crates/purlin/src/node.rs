@@ -12,6 +12,11 @@ use purlin_vm::{BootSettings, native};
 use crate::launch::{BadFileNames, BreakMode, JitMode, Launch, WarningMap};
 use crate::settings::variable;
 
+unsafe extern "C" {
+    /// Part of mimalloc, the global allocator.
+    safe fn mi_collect(force: bool);
+}
+
 pub fn start(launch: Launch) -> ExitCode {
     if let Err(reason) = install_compiler(&launch) {
         eprintln!("purlin: running interpreted, because {reason}");
@@ -23,6 +28,7 @@ pub fn start(launch: Launch) -> ExitCode {
     let options = &launch.emulator;
     options.atom_limit.into_iter().for_each(purlin_term::atom::set_limit);
     purlin_vm::execution::set_gc_stress(launch.gc_stress);
+    purlin_vm::scheduler::set_trim_hook(|all| mi_collect(all));
     let Err(error) = purlin_vm::boot(&BootSettings {
         preloaded: launch.preloaded,
         init_arguments: launch.init_arguments,

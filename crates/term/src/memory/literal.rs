@@ -60,10 +60,12 @@ impl Drop for Storage {
         self.handles = Handles::default();
         let (base, mut free) = (BASE.load(Ordering::Relaxed), FREE.lock());
         USED_BYTES.fetch_sub(self.addresses.len(), Ordering::Relaxed);
-        free.free(self.addresses.start - base..self.addresses.end - base);
-        let (first, last) = (self.addresses.start.next_multiple_of(PAGE), self.addresses.end / PAGE * PAGE);
+        let merged = free.free(self.addresses.start - base..self.addresses.end - base);
+        // The pages that this storage touched, and that nothing else does.
+        let first = (base + merged.start).next_multiple_of(PAGE).max(self.addresses.start / PAGE * PAGE);
+        let last = ((base + merged.end) / PAGE * PAGE).min(self.addresses.end.next_multiple_of(PAGE));
         if first < last {
-            // SAFETY: the pages lie within this storage, and the lock keeps them from being reused.
+            // SAFETY: the pages are free, and the lock keeps them from being reused.
             _ = unsafe { mm::madvise(first as *mut _, last - first, mm::Advice::LinuxDontNeed) };
         }
     }

@@ -7,6 +7,7 @@ mod halt;
 mod handoff;
 mod run_queue;
 mod spare;
+mod trim;
 mod worker;
 
 use std::sync::OnceLock;
@@ -18,6 +19,7 @@ pub use balance::make_runnable;
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
 pub use halt::{add_flush_hook, halt};
+pub use trim::set_trim_hook;
 
 use self::run_queue::RunQueue;
 

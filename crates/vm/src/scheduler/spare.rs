@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use super::trim::Trimmer;
 use super::{Local, Shared, all_and_spares, balance, online, spawn_thread, worker};
 use crate::Context;
 use crate::process::Process;
@@ -42,8 +43,9 @@ pub(super) fn keep_watching() {
 }
 
 fn watch() {
-    let mut counts = Vec::new();
+    let (mut counts, mut trimmer) = (Vec::new(), Trimmer::new());
     loop {
+        trimmer.while_busy();
         counts.clear();
         counts.extend(all_and_spares().map(slices_begun));
         thread::sleep(INTERVAL);
@@ -55,7 +57,7 @@ fn watch() {
         // Either this sees a scheduler that has become active, or that one sees the flag.
         WATCHER_SLEEPS.store(true, SeqCst);
         while WATCHER_SLEEPS.load(SeqCst) && !all_and_spares().any(|thread| thread.epoch.is_active()) {
-            thread::park();
+            trimmer.park();
         }
         WATCHER_SLEEPS.store(false, SeqCst);
     }
