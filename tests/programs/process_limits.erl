@@ -5,6 +5,7 @@ main() ->
     heap_limit(),
     full_sweeps(),
     inspection(),
+    reply_alias(),
     held_back_by_priority().
 
 %% A process is killed even if it is asleep when it is collected.
@@ -34,6 +35,15 @@ inspection() ->
     Depth = erlang:system_flag(backtrace_depth, 0),
     ?SAME(1, try error(?H(shallow)) catch _:_:Trace -> length(Trace) end),
     erlang:system_flag(backtrace_depth, Depth).
+
+%% An exit signal does not use it up.
+reply_alias() ->
+    Traps = process_flag(trap_exit, true),
+    Alias = alias([reply]),
+    exit_signal(Alias, first),
+    Alias ! second,
+    ?SAME([{'EXIT', self(), first}, second], [receive Message -> Message after 5000 -> none end || _ <- [1, 2]]),
+    process_flag(trap_exit, Traps).
 
 %% A process that never gets a turn can still be collected on request.
 held_back_by_priority() ->

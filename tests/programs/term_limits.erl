@@ -32,6 +32,9 @@ main() ->
     logger:set_primary_config(level, none),
     Unknown = binary:replace(Beam, atom_to_binary(?H(ensure_at_least)), <<"ensure_at_later">>, [global]),
     ?SAME({error, badfile}, code:load_binary(?MODULE, "unknown", Unknown)),
+    {ok, _, Chunks} = beam_lib:all_chunks(Beam),
+    {ok, Garbled} = beam_lib:build_module(lists:keyreplace("Attr", 1, Chunks, {"Attr", <<"text">>})),
+    ?SAME({error, badfile}, code:load_binary(?MODULE, "garbled", Garbled)),
     ?SAME(1, first_word(?H(<<1:16, 2>>))).
 
 first_word(<<Word:16, _/binary>>) -> Word.

@@ -77,6 +77,13 @@ impl Module {
         let name = atoms[1];
         let literals = literal_area(&file, &atoms)?;
         file.literals = Vec::new();
+        let is_term = |bytes: &[u8]| {
+            bytes.is_empty() || external::decode(&Heap::new(), bytes, Default::default()).is_ok()
+        };
+        if !is_term(&file.attributes) {
+            let (chunk, cause) = ("Attr", "it is not a valid term");
+            return Err(LoadError::File(purlin_beamfile::Error::Corrupt { chunk, cause }));
+        }
 
         let function_at = |label| file.function_of_label(label).expect("the file's labels were checked");
         let exports = (file.exports.iter())

@@ -1,13 +1,15 @@
 //! Which version of each module is current and which is old, and what the callables lead to.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
-use purlin_term::{Atom, Callable};
+use purlin_term::{Atom, Callable, Pid};
 
 use super::{Function, Module};
+use crate::process::{Signal, send_signal};
 use crate::{native, scheduler};
 
 #[derive(Clone, Default)]
@@ -21,6 +23,8 @@ pub struct Versions {
     pub preloaded: bool,
     /// The purge that is under way.
     pub purging: Option<Purge>,
+    /// Those that called a fun of the module during the purge, and sleep until it ends.
+    awaiting_purge: BTreeSet<Pid>,
 }
 
 /// Which code a purge removes.
@@ -193,6 +197,13 @@ pub fn begin_purge(name: Atom, purge: Purge) -> bool {
     versions.purging.is_some()
 }
 
+/// Has the process woken when the purge of the module ends. False if none is under way.
+pub(crate) fn await_purge(name: Atom, pid: Pid) -> bool {
+    let mut table = TABLE.write();
+    let purging = table.get_mut(&name).filter(|versions| versions.purging.is_some());
+    purging.map(|versions| versions.awaiting_purge.insert(pid)).is_some()
+}
+
 /// Ends a purge. To `complete` it, every process must have been seen not to run the old code since it began.
 pub fn end_purge(name: Atom, complete: bool) {
     struct Purged(Arc<Module>);
@@ -211,6 +222,8 @@ pub fn end_purge(name: Atom, complete: bool) {
         None => Vec::new(),
     };
     versions.bind_lambdas();
+    let sleepers = std::mem::take(&mut versions.awaiting_purge);
     drop(table);
+    sleepers.into_iter().for_each(|pid| _ = send_signal(pid, Signal::Wake));
     purged.into_iter().for_each(|module| scheduler::retire(Box::new(Purged(module))));
 }

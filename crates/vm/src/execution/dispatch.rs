@@ -129,6 +129,10 @@ impl Context {
                 Some(bif) => return Ok(Next::Bif(bif)),
                 None => (atom!("undefined_function"), name.term()),
             },
+            CallableName::Lambda(_) if code::await_purge(module, self.process().pid) => {
+                self.execution().next = Next::Callable(callable);
+                return Err(Pause::Wait);
+            }
             CallableName::Lambda(_) => match (code::versions(module), self.x.get_mut()[arity]) {
                 (versions, _) if versions.purging.is_some() || Function::bound_to(callable).is_some() => {
                     return self.yield_before(Next::Callable(callable));

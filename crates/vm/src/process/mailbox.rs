@@ -45,6 +45,8 @@ pub(super) struct Mailbox {
     markers: Vec<Marker>,
     /// A priority message has arrived behind the scan position.
     must_rescan: bool,
+    /// This scan passes over ordinary messages up to this serial, once it is past the priority ones.
+    skipped_serial: u64,
 }
 
 impl Mailbox {
@@ -92,7 +94,7 @@ impl Mailbox {
     #[inline]
     pub fn peek<'a>(&mut self, heap: &'a Heap) -> Option<Term<'a>> {
         if self.must_rescan {
-            self.rewind();
+            (self.position, self.must_rescan) = (0, false);
         }
         let body = &mut self.messages.get_mut(self.position)?.body;
         let term = match std::mem::replace(body, Body::OnHeap(Term::NIL)) {
@@ -108,12 +110,24 @@ impl Mailbox {
     #[inline]
     pub fn skip(&mut self) {
         self.position += 1;
+        if self.skipped_serial != 0 {
+            self.pass_marked();
+        }
+    }
+
+    #[inline]
+    fn pass_marked(&mut self) {
+        let last = self.skipped_serial;
+        if self.messages.get(self.position).is_some_and(|message| (1..=last).contains(&message.serial)) {
+            self.position = self.messages.partition_point(|message| message.serial <= last);
+        }
     }
 
     #[inline]
     pub fn rewind(&mut self) {
         self.position = 0;
         self.must_rescan = false;
+        self.skipped_serial = 0;
     }
 
     /// Removes the message at the scan position, which ends the scan.
@@ -180,10 +194,9 @@ impl Mailbox {
 
     #[inline]
     pub fn use_marker(&mut self, reference: u64) {
-        if let Some(marker) = self.markers.iter().find(|marker| marker.reference == reference)
-            && self.messages.front().is_some_and(|first| first.serial != 0)
-        {
-            self.position = self.messages.partition_point(|message| message.serial <= marker.serial);
+        if let Some(marker) = self.markers.iter().find(|marker| marker.reference == reference) {
+            self.skipped_serial = marker.serial;
+            self.pass_marked();
         }
     }
 
@@ -240,6 +253,18 @@ mod tests {
         assert_eq!(peek(&mut mailbox), Some(5));
         mailbox.remove();
         assert_eq!(peek(&mut mailbox), Some(1));
+    }
+
+    #[test]
+    fn a_marker_skips_older_messages_but_not_priority_ones() {
+        let mut mailbox = mailbox_of(0..5);
+        mailbox.bind_marker(77, mailbox.last_serial());
+        mailbox.push(number(5));
+        mailbox.push_priority(number(9));
+        mailbox.use_marker(77);
+        assert_eq!(peek(&mut mailbox), Some(9));
+        mailbox.skip();
+        assert_eq!(peek(&mut mailbox), Some(5));
     }
 
     #[test]

@@ -102,19 +102,23 @@ impl Relations {
         was_tied || self.aliases.remove(&id).is_some()
     }
 
-    /// Notes a signal through an alias. If that was active, says whether it allows priority messages.
-    pub(super) fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
+    /// If the alias is active, whether it allows priority messages.
+    pub(super) fn alias_priority(&self, id: u64) -> Option<bool> {
         match self.monitors.get(&id).and_then(|monitor| monitor.alias) {
-            Some(AliasEnd::Demonitor) => Some(false),
-            Some(AliasEnd::Reply) => self.demonitor(owner, id).then_some(false),
-            _ => {
-                let alias = *self.aliases.get(&id)?;
-                if alias.ends_with_reply {
-                    self.aliases.remove(&id);
-                }
-                Some(alias.priority)
-            }
+            Some(AliasEnd::Demonitor | AliasEnd::Reply) => Some(false),
+            _ => Some(self.aliases.get(&id)?.priority),
         }
+    }
+
+    /// Like `alias_priority`, for a message, which may deactivate the alias.
+    pub(super) fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
+        let priority = self.alias_priority(id)?;
+        if self.monitors.get(&id).is_some_and(|monitor| monitor.alias == Some(AliasEnd::Reply)) {
+            self.demonitor(owner, id);
+        } else if self.aliases.get(&id).is_some_and(|alias| alias.ends_with_reply) {
+            self.aliases.remove(&id);
+        }
+        Some(priority)
     }
 }
 

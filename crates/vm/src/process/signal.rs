@@ -196,7 +196,7 @@ impl Context {
                 }
             }
             Signal::AliasExit { alias, priority, exit } => {
-                let allowed = process.relations().use_alias(process.pid, alias);
+                let allowed = process.relations().alias_priority(alias);
                 if let Some(allows_priority) = allowed {
                     self.handle_explicit_exit(exit.0, exit.1, priority && allows_priority);
                 }
