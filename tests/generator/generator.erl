@@ -114,7 +114,7 @@ operations(integer) ->
      "#i bsr #s", "#i bsl (#i rem 70)", "#i bsr (#i rem 70)", "(#i bsr #s) band #c", "(#i band 255) div #c",
      "(#i band 1023) rem (#i band 7)", "bnot #i", "- #i", "abs(#i)", "min(#i, #i)", "max(#i, #c)", "trunc(#n)",
      "round(#n)", "floor(#n)", "bit_size(#b)", "byte_size(#b)", "tuple_size({#t, #t})", "length([#t, #t])",
-     "(#r{a = #i})#r.a"];
+     "(#r{a = #i})#r.a", "(#i * #c + #i) band 16#ffffffff", "((#i bsl #s) bxor #i) band #c", "(#i * #i - #i) band #c"];
 operations(number) ->
     ["#n +\n#n", "#n -\n#n", "#n *\n#n", "#n /\n#n", "#n * #n + #n * 0.5", "#n / (#n * #n)", "- #n", "abs(#n)",
      "float(#n)", "float(#i) - #n", "math:sqrt(#n)", "math:sin(#n)", "min(#n, #n)", "max(#n, #n)", "#i", "#n + #i"];
@@ -122,7 +122,8 @@ operations(term) ->
     ["#i", "#n", "#b", "#?", "#?", "{#t, #i}", "{ok, #n}", "[#t | #t]", "[#n, #i]", "hd(#t)", "tl(#t)",
      "element(#i band 3, {#t, #n})", "element(2, #t)", "setelement(1, {#t, #t}, #t)", "#r{a = #i, c = #t}",
      "(#t)#r{b = #n}", "(#t)#r.c", "((#r{b = #n})#r{c = #t})#r{a = #i}", "#{a => #t, b => #n}", "#{#t => #i}",
-     "(#t)#{a := #i}", "(#t)#{z => #n}", "map_get(a, #t)", "maps:get(b, #{a => 1, b => #t})", "min(#t, #t)",
+     "(#t)#{a := #i}", "(#t)#{z => #n}", "((#t)#{b => #n})#{a := #t, b := #i}",
+     "map_get(a, #t)", "maps:get(b, #{a => 1, b => #t})", "min(#t, #t)",
      "max(#t, #n)", "not #t", "#? and #?", "#? or #t", "#? xor #?", "put(key, #t)", "{get(key), #t}"];
 operations(bits) ->
     ["<<#<>>", "<<#<>>", "<<#b/bits, #<>>", "<<#b/binary, #<>>", "<< <<#<>> || _ <- [#t, #t] >>"].

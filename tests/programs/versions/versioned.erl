@@ -1,6 +1,6 @@
 %% The module that `code_loading` replaces. It is compiled once for each VERSION.
 -module(versioned).
--export([version/0, literal/0, closure/0, serve/0]).
+-export([version/0, literal/0, closure/0, leave/0, serve/0]).
 
 -if(?VERSION >= 3).
 -on_load(start/0).
@@ -14,6 +14,7 @@ start() ->
 version() -> ?VERSION.
 literal() -> {?VERSION, "literal", <<0:800>>}.
 closure() -> fun() -> ?VERSION end.
+leave() -> inlining:wait([?VERSION]).
 
 serve() ->
     receive

@@ -4,6 +4,7 @@ use purlin_term::Term;
 use smallvec::SmallVec;
 
 use super::dispatch::Next;
+use super::stack::{FrameKind, Stack};
 use super::{Collection, Context};
 use crate::native::{self, Location, Recipe, Site, SiteKind};
 
@@ -21,6 +22,9 @@ impl Context {
             }
             SiteKind::Yields => {
                 self.stack.resume();
+                // A call's arguments are all roots, even those that the loop never reads.
+                let arguments = self.x.get_mut().iter_mut().take(innermost.function.arity as usize);
+                arguments.skip(innermost.x as usize).for_each(|unread| *unread = Term::NIL);
                 site.owner.tiering.disturb(site.owner);
                 return Next::Function(innermost.function);
             }
@@ -28,6 +32,23 @@ impl Context {
             SiteKind::Call | SiteKind::Raises => (),
         }
         Next::Return
+    }
+
+    /// Turns the native frames that are `unwanted` into interpreted ones, wherever they are in the stack.
+    pub(super) fn leave_native_frames(&mut self, unwanted: impl Fn(&Site) -> bool) {
+        let former = std::mem::replace(&mut self.stack, Stack::new());
+        for frame in former.frames().collect::<Vec<_>>().iter().rev() {
+            self.stack.reserve(frame.len + 1);
+            // SAFETY: the slots are in the former stack, which is still there.
+            (0..frame.len).rev().for_each(|slot| self.stack.push(unsafe { *frame.slots.add(slot).cast() }));
+            match frame.kind {
+                FrameKind::Interpreted { function, position } => {
+                    self.stack.suspend(function, position, frame.len)
+                }
+                FrameKind::Native(site) if unwanted(site) => self.rebuild_frames(site),
+                FrameKind::Native(_) => self.stack.push(frame.return_address as u64),
+            }
+        }
     }
 
     /// Replaces the native frame whose slots are on top with suspended interpreted frames, and

@@ -54,6 +54,8 @@ pub(super) struct Frame {
     pub kind: FrameKind,
     /// Where its return address is.
     pub start: *mut u64,
+    /// The real one, if a barrier is in its place.
+    pub return_address: usize,
     pub slots: *mut Term<'static>,
     pub len: usize,
     /// How many barriers lie beyond this frame's return address.
@@ -272,7 +274,8 @@ impl Iterator for Frames<'_> {
                 (FrameKind::Native(site), start.add(1), site.frame_words as usize)
             };
             self.start = slots.add(len);
-            Some(Frame { kind, start, slots: slots.cast(), len, barriers_beyond: self.barriers.len() })
+            let barriers_beyond = self.barriers.len();
+            Some(Frame { kind, start, return_address: address, slots: slots.cast(), len, barriers_beyond })
         }
     }
 }

@@ -181,7 +181,7 @@ impl Context {
     }
 
     /// Whether the process is running the old code of `module`, as `check_process_code` asks.
-    pub fn runs_old_code(&self, module: Atom) -> bool {
+    pub fn runs_old_code(&mut self, module: Atom) -> bool {
         let versions = code::versions(module);
         let old = versions.purgeable(versions.purging.unwrap_or(code::Purge::Old));
         if old.is_empty() {
@@ -190,10 +190,14 @@ impl Context {
         let entering =
             if let Next::Function(function) = self.process().execution.next { Some(function) } else { None };
         let is_old = |function: &Function| old.iter().any(|old| std::ptr::eq(function.module(), &**old));
-        entering.is_some_and(is_old)
-            || self.stack.frames().any(|frame| {
-                frame.code_owner().is_some_and(is_old) || frame.activations().any(|active| is_old(active.0))
-            })
+        let mut activations = self.stack.frames().flat_map(|frame| frame.activations());
+        let runs = entering.is_some_and(is_old) || activations.any(|active| is_old(active.0));
+        drop(activations);
+        // Old native code may still be running what it inlined at a tail call, and a purge will free it.
+        if !runs && self.stack.frames().any(|frame| frame.code_owner().is_some_and(is_old)) {
+            self.leave_native_frames(|site| is_old(site.owner));
+        }
+        runs
     }
 
     /// The function whose frame is on top.
