@@ -71,11 +71,14 @@ fn reverse_stride<'a>(
     list: Term<'a>,
     reversed: &mut Term<'a>,
 ) -> BifResult<'a, Option<Term<'a>>> {
-    let push = |element| {
-        *reversed = cx.cons(element, *reversed);
-        false
-    };
-    Ok(if let Walk::Paused(rest) = walk(cx, list, push)? { Some(rest) } else { None })
+    let (mut cells, mut count) = (list.cells(), 0);
+    *reversed = cx.prepend_each(cells.by_ref().take(STRIDE).inspect(|_| count += 1), *reversed);
+    charge_cells(cx, count);
+    if cells.rest().is_cons() {
+        Ok(Some(cells.rest()))
+    } else {
+        require(cells.rest().is_nil()).map(|()| None)
+    }
 }
 
 #[bif("lists:reverse/2")]

@@ -57,7 +57,7 @@ pub fn charge_bytes(cx: &Context, bytes: usize) {
 #[inline]
 pub fn byte_list<'a>(cx: &'a Context, bytes: &[u8], tail: Term<'a>) -> Term<'a> {
     charge_cells(cx, bytes.len());
-    cx.list_with_tail(bytes.iter().map(|&byte| Term::size(byte.into())), tail)
+    cx.prepend_each(bytes.iter().rev().map(|&byte| Term::size(byte.into())), tail)
 }
 
 /// The bytes of a proper list of bytes.

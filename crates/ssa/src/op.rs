@@ -62,6 +62,13 @@ spelled! {
         Pure "pure", Reads "reads", Writes "writes",
     }
 
+    /// The objects that are a tuple with the names of their fields, and then the values.
+    pub enum Keyed {
+        /// A small one.
+        Map "map",
+        Record "record",
+    }
+
     pub enum Callee {
         /// The function that is being compiled.
         Itself "self",
@@ -77,8 +84,8 @@ spelled! {
         Is "is" (kinds: Kinds, among: Kinds),
         /// The term is a tuple of this arity.
         Arity "arity" (arity: u32, among: Kinds),
-        /// The term is a flat map of this size.
-        MapSize "map_size" (size: u32, among: Kinds),
+        /// The term has this many fields.
+        Size "size" (keyed: Keyed, size: u32, among: Kinds),
         /// The fun takes this many arguments.
         FunArity "fun_arity" (arity: u32),
         /// The fun has this code.
@@ -120,9 +127,9 @@ spelled! {
         ElementAt "element_at",
         TupleSize "tuple_size",
         Captured "captured" (index: u32),
-        /// The key tuple of a flat map.
-        MapKeys "map_keys",
-        MapValue "map_value" (index: u32),
+        /// The tuple that names the fields of a [`Keyed`] object.
+        Keys "keys",
+        Field "field" (index: u32),
         /// The value of an immediate key in a flat map, or a failure.
         MapSearch "map_search",
         /// The low bits of an atom's hash.
@@ -131,10 +138,10 @@ spelled! {
         Tuple "tuple",
         /// Takes a tuple, then constant indexes and values in turn.
         UpdateTuple "update_tuple" (arity: u32),
-        /// Takes a flat map, then constant indexes and values in turn.
-        UpdateMap "update_map" (size: u32),
-        /// Takes the key tuple, then the values.
-        FlatMap "flat_map",
+        /// Takes an object, then constant indexes and values in turn.
+        UpdateFields "update_fields" (keyed: Keyed, size: u32),
+        /// Takes the tuple that names the fields, then the values.
+        WithKeys "with_keys" (keyed: Keyed),
         MakeFun "make_fun" (callable: Symbol),
 
         Int "int" (op: IntOp, overflow: Overflow),
@@ -155,6 +162,8 @@ spelled! {
         SetPosition "set_position",
         /// Takes a cursor, a position and a size of 1 to 56 bits.
         ReadInteger "read_integer" (signed: bool, little: bool),
+        /// Takes a cursor and a position of a whole byte. The 64-bit float there may not be finite.
+        ReadFloat "read_float" (little: bool),
         /// Takes a cursor, a start and an end that are too far apart for a copy on the heap.
         SharedBits "shared_bits",
         /// Takes a cursor, a start and a size that fits on the heap, both in whole bytes.
@@ -167,6 +176,9 @@ spelled! {
         BlankBits "blank_bits" (len: u32),
         /// Takes a bitstring under construction, a position, a size of 1 to 56 bits and an integer.
         WriteInteger "write_integer" (little: bool),
+
+        /// Takes a bitstring under construction, a position of a whole byte and an unboxed float.
+        WriteFloat "write_float" (little: bool),
 
         /// Calls a BIF with no frame. The result may be a failure.
         Helper "helper" (effect: Effect, bif: Symbol),
@@ -208,12 +220,17 @@ impl Op {
 
     pub fn repr(self) -> Repr {
         match self {
-            Op::FloatConstant { .. } | Op::Float { .. } | Op::Unbox | Op::IntToFloat => Repr::Float,
+            Op::FloatConstant { .. }
+            | Op::Float { .. }
+            | Op::Unbox
+            | Op::IntToFloat
+            | Op::ReadFloat { .. } => Repr::Float,
             Op::Checkpoint { .. }
             | Op::Guard { .. }
             | Op::Assume { .. }
             | Op::SetPosition
-            | Op::WriteInteger { .. } => Repr::Nothing,
+            | Op::WriteInteger { .. }
+            | Op::WriteFloat { .. } => Repr::Nothing,
             _ if self.is_terminator() => Repr::Nothing,
             _ => Repr::Term,
         }
@@ -235,7 +252,7 @@ impl Op {
         self.has_side_effect()
             || self.is_terminator()
             || self.may_exit()
-            || matches!(self, Op::WriteInteger { .. })
+            || matches!(self, Op::WriteInteger { .. } | Op::WriteFloat { .. })
     }
 
     pub fn may_exit(self) -> bool {
@@ -252,8 +269,8 @@ impl Op {
             || matches!(
                 self,
                 UpdateTuple { .. }
-                    | UpdateMap { .. }
-                    | FlatMap
+                    | UpdateFields { .. }
+                    | WithKeys { .. }
                     | NewCursor
                     | SharedBits
                     | CopiedBytes
@@ -279,6 +296,12 @@ impl Op {
             Op::Helper { .. } | Op::Position | Op::Capacity | Op::BitSize | Op::Parameter => false,
             _ => self.repr() != Repr::Nothing && !self.is_required() && !self.allocates(),
         }
+    }
+}
+
+impl Keyed {
+    pub fn kinds(self) -> Kinds {
+        if self == Keyed::Map { Kinds::FLAT_MAP } else { Kinds::RECORD }
     }
 }
 

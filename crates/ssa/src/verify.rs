@@ -83,6 +83,7 @@ fn expected_repr(function: &Function, block: Block, user: Value, index: usize) -
             .get(index)
             .map(|&param| function[param].repr),
         Op::Checkpoint { .. } | Op::Call { .. } => None,
+        Op::WriteFloat { .. } if index == 2 => Some(Repr::Float),
         Op::Float { .. } | Op::Box | Op::Truncate => Some(Repr::Float),
         Op::Guard { test, .. } | Op::Branch { test }
             if matches!(test, Test::FloatLess | Test::FloatEqual | Test::Finite) =>

@@ -29,6 +29,11 @@ impl Builder {
         self.emit(Op::Int { op, overflow: Overflow::Impossible }, &[left, right])
     }
 
+    pub(super) fn exact_by(&mut self, op: IntOp, left: Value, right: usize) -> Value {
+        let right = self.small(right);
+        self.exact(op, left, right)
+    }
+
     /// The inline part of a binary operator, unless it has only met what its helper handles.
     pub(super) fn arithmetic(
         &mut self,

@@ -6,6 +6,7 @@ use purlin_vm::instructions::bit_building::{BLANK_BITS, FILL_BITS, Segment, Segm
 
 use super::Builder;
 use super::bit_matching::WINDOW_BITS;
+use super::control::Rare;
 
 /// Beyond this, inline code would be larger than it is worth.
 const MOST_SEGMENTS: usize = 64;
@@ -16,6 +17,7 @@ const LONGEST_INLINE_STRING: usize = 4 * WINDOW_BITS;
 enum Piece {
     Integer { value: Value, bits: Value, little: bool },
     Bits { value: Value, bits: Value },
+    Float { value: Value, bits: Value, little: bool },
 }
 
 impl Builder {
@@ -29,11 +31,9 @@ impl Builder {
             segment.kind,
             self.fixed_bits(segment, size),
         ) {
-            (SegmentKind::Integer, Some(bits)) if segment.little => {
-                bits <= WINDOW_BITS && bits.is_multiple_of(8)
-            }
+            (SegmentKind::Integer, Some(bits)) if segment.little => bits <= 2 * 32 && bits.is_multiple_of(8),
             (SegmentKind::Integer, bits) => !segment.little && bits.is_none_or(|bits| bits <= 2 * 32),
-            (SegmentKind::Binary | SegmentKind::Utf8, _) => true,
+            (SegmentKind::Binary | SegmentKind::Utf8, _) | (SegmentKind::Float, Some(64)) => true,
             (kind, _) => kind.is_append() && place == 0,
         };
         (segments.len() <= MOST_SEGMENTS && segments.iter().enumerate().all(is_supported)).then_some(())?;
@@ -43,8 +43,13 @@ impl Builder {
             .iter()
             .for_each(|&(segment, value, size)| self.check_segment(segment, value, size, &mut pieces));
         let mut starts = vec![self.small(0)];
-        for Piece::Integer { bits, .. } | Piece::Bits { bits, .. } in pieces.iter().copied() {
-            starts.push(self.exact(IntOp::Add, starts[starts.len() - 1], bits));
+        for &piece in &pieces {
+            let (start, Piece::Integer { bits, .. } | Piece::Bits { bits, .. } | Piece::Float { bits, .. }) =
+                (starts[starts.len() - 1], piece);
+            if matches!(piece, Piece::Float { .. }) {
+                self.usually_whole_bytes(start);
+            }
+            starts.push(self.exact(IntOp::Add, start, bits));
         }
         let total = starts[pieces.len()];
 
@@ -75,6 +80,9 @@ impl Builder {
                 Piece::Integer { value, bits, little } => {
                     self.emit(Op::WriteInteger { little }, &[result, start, bits, value])
                 }
+                Piece::Float { value, little, .. } => {
+                    self.emit(Op::WriteFloat { little }, &[result, start, value])
+                }
                 Piece::Bits { value, bits } => self.call_helper(&FILL_BITS, &[result, start, value, bits]),
             };
         }
@@ -103,20 +111,27 @@ impl Builder {
             }
             return;
         }
-        let is_integer = matches!(segment.kind, SegmentKind::Integer | SegmentKind::Utf8);
-        self.usually(true, Test::is(if is_integer { Kinds::SMALL } else { Kinds::BITS }), &[value]);
+        let kinds = match segment.kind {
+            SegmentKind::Integer | SegmentKind::Utf8 => Kinds::SMALL,
+            SegmentKind::Float => Kinds::FLOAT,
+            _ => Kinds::BITS,
+        };
+        self.usually(true, Test::is(kinds), &[value]);
         match (segment.kind, self.fixed_bits(segment, size)) {
             (SegmentKind::Utf8, _) => {
-                let beyond_ascii = self.small(128);
-                self.usually(false, Test::Less, &[value, zero]);
-                self.usually(true, Test::Less, &[value, beyond_ascii]);
-                self.add_integer(pieces, value, 8, false);
+                let [value, bits] = self.encode_utf8(value);
+                pieces.push(Piece::Integer { value, bits, little: false });
             }
+            (SegmentKind::Float, _) => pieces.push(Piece::Float {
+                value: self.emit(Op::Unbox, &[value]),
+                bits: self.small(64),
+                little: segment.little,
+            }),
             (SegmentKind::Integer, Some(bits)) if bits > WINDOW_BITS => {
-                let half = self.small(32);
-                let high = self.exact(IntOp::ShiftRight, value, half);
-                self.add_integer(pieces, high, bits - 32, false);
-                self.add_integer(pieces, value, 32, false);
+                let halves = [(self.exact_by(IntOp::ShiftRight, value, 32), bits - 32), (value, 32)];
+                for (half, bits) in if segment.little { [halves[1], halves[0]] } else { halves } {
+                    self.add_integer(pieces, half, bits, segment.little);
+                }
             }
             (SegmentKind::Integer, Some(bits)) => {
                 self.add_integer(pieces, value, bits, segment.little && bits > 8)
@@ -141,6 +156,30 @@ impl Builder {
                 pieces.push(Piece::Bits { value, bits });
             }
         }
+    }
+
+    /// The bytes of a character as one integer, and how many bits they are. The helper has those of four bytes.
+    fn encode_utf8(&mut self, character: Value) -> [Value; 2] {
+        let (zero, mut arms) = (self.small(0), Vec::new());
+        self.usually(false, Test::Less, &[character, zero]);
+        for (bytes, end, marks) in [(1, 0x80, 0), (2, 0x800, 0xc080), (3, 0x10000, 0xe08080)] {
+            let (end, mut sequence, bits) = (self.small(end), self.small(marks), self.small(8 * bytes));
+            let longer = self.fork(true, Test::Less, &[character, end], Rare::Neither);
+            if bytes == 3 {
+                self.usually_no_surrogate(character);
+            }
+            for byte in 0..bytes {
+                let payload =
+                    self.exact_by(IntOp::And, character, if bytes == 1 { 0x7f } else { 0x3f << (6 * byte) });
+                let placed = self.exact_by(IntOp::ShiftLeft, payload, 2 * byte);
+                sequence = self.exact(IntOp::Or, sequence, placed);
+            }
+            arms.extend(self.leave_block().map(|block| (block, vec![sequence, bits])));
+            self.rejoin(longer);
+        }
+        let longest = self.leave_block();
+        self.unusual.extend(longest);
+        self.merge_pairs(arms)
     }
 
     /// Adds an integer of a fixed size, as part of the previous one if a single store can write both.

@@ -70,19 +70,79 @@ impl Builder {
                 let bits = args.get(1).copied().unwrap_or_else(|| self.exact(IntOp::Subtract, end, start));
                 return Some(self.sub_bits(cursor, start, bits));
             }
-            ("take_utf8", _) => {
-                let (left, position, eight, beyond_ascii) =
-                    (self.bits_left(cursor), self.position(cursor), self.small(8), self.small(128));
-                self.require(false, Test::Less, &[left, eight]);
-                let byte =
-                    self.emit(Op::ReadInteger { signed: false, little: false }, &[cursor, position, eight]);
-                self.usually(true, Test::Less, &[byte, beyond_ascii]);
-                self.advance(cursor, eight);
-                return Some(byte);
+            ("take_utf8", _) => return Some(self.take_utf8(cursor)),
+            ("take_float", [Some(size), Some(unit), Some(flags)]) if size.checked_mul(unit) == Some(64) => {
+                let (left, position, bits) = (self.bits_left(cursor), self.position(cursor), self.small(64));
+                self.require(false, Test::Less, &[left, bits]);
+                self.usually_whole_bytes(position);
+                let float =
+                    self.emit(Op::ReadFloat { little: Flags::unpack(flags).little }, &[cursor, position]);
+                self.require(true, Test::Finite, &[float]);
+                let boxed = self.emit(Op::Box, &[float]);
+                self.advance(cursor, bits);
+                return Some(boxed);
             }
             _ => return None,
         }
         Some(cursor)
+    }
+
+    pub(super) fn usually_whole_bytes(&mut self, bits: Value) {
+        let (odd_bits, zero) = (self.exact_by(IntOp::And, bits, 7), self.small(0));
+        self.usually(true, Test::Same, &[odd_bits, zero]);
+    }
+
+    /// Takes a character of up to three bytes. The helper has the longer ones and all that are invalid.
+    fn take_utf8(&mut self, cursor: Value) -> Value {
+        let (left, position, eight) = (self.bits_left(cursor), self.position(cursor), self.small(8));
+        self.require(false, Test::Less, &[left, eight]);
+        let mut arms = Vec::new();
+        // The bits that mark a sequence of each length, their values, and the least character that needs it.
+        for (bytes, mask, marks, least) in
+            [(1, 0x80, 0, 0), (2, 0xe0c0, 0xc080, 0x80), (3, 0xf0c0c0, 0xe08080, 0x800)]
+        {
+            let (bits, marks, least) = (self.small(8 * bytes), self.small(marks), self.small(least));
+            self.usually(false, Test::Less, &[left, bits]);
+            let sequence =
+                self.emit(Op::ReadInteger { signed: false, little: false }, &[cursor, position, bits]);
+            let found = self.exact_by(IntOp::And, sequence, mask);
+            let longer = self.fork(true, Test::Same, &[found, marks], Rare::Neither);
+            let mut character = self.small(0);
+            for byte in (0..bytes).rev() {
+                let payload = self.exact_by(IntOp::And, sequence, !mask & 0xff << (8 * byte));
+                let placed = self.exact_by(IntOp::ShiftRight, payload, 2 * byte);
+                character = self.exact(IntOp::Or, character, placed);
+            }
+            self.usually(false, Test::Less, &[character, least]);
+            if bytes == 3 {
+                self.usually_no_surrogate(character);
+            }
+            arms.extend(self.leave_block().map(|block| (block, vec![character, bits])));
+            self.rejoin(longer);
+        }
+        let invalid = self.leave_block();
+        self.unusual.extend(invalid);
+        let [character, bits] = self.merge_pairs(arms);
+        self.advance(cursor, bits);
+        character
+    }
+
+    pub(super) fn usually_no_surrogate(&mut self, character: Value) {
+        let (range, surrogates) = (self.exact_by(IntOp::ShiftRight, character, 11), self.small(0xd800 >> 11));
+        self.usually(false, Test::Same, &[range, surrogates]);
+    }
+
+    /// A 64-bit integer, which usually is small all the same.
+    fn read_word(&mut self, cursor: Value, offset: usize, Flags { little, signed }: Flags) -> Value {
+        let (position, half) = (self.position(cursor), self.small(32));
+        let [high, low] = [(little, signed), (!little, false)].map(|(is_second, signed)| {
+            let start = self.exact_by(IntOp::Add, position, offset + 32 * usize::from(is_second));
+            self.emit(Op::ReadInteger { signed, little }, &[cursor, start, half])
+        });
+        let shifted =
+            self.emit(Op::Int { op: IntOp::ShiftLeft, overflow: purlin_ssa::Overflow::Fails }, &[high, half]);
+        self.usually(true, Test::Succeeded, &[shifted]);
+        self.exact(IntOp::Or, shifted, low)
     }
 
     fn start_match(&mut self, bits: Value) -> Value {
@@ -145,10 +205,8 @@ impl Builder {
         let view = self.emit(Op::SharedBits, &[cursor, start, end]);
         let long = self.leave_block();
         self.rejoin(short);
-        let (seven, zero) = (self.small(7), self.small(0));
         let either = self.exact(IntOp::Or, start, bits);
-        let odd_bits = self.exact(IntOp::And, either, seven);
-        self.usually(true, Test::Same, &[odd_bits, zero]);
+        self.usually_whole_bytes(either);
         let copy = self.emit(Op::CopiedBytes, &[cursor, start, bits]);
         let short = self.leave_block();
         self.merge_values([(long, view), (short, copy)], Repr::Term)
@@ -161,6 +219,9 @@ impl Builder {
         bits: usize,
         Flags { little, signed }: Flags,
     ) -> Option<Value> {
+        if bits == 64 {
+            return Some(self.read_word(cursor, offset, Flags { little, signed }));
+        }
         if bits == 0 || bits > WINDOW_BITS || little && !bits.is_multiple_of(8) {
             return None;
         }

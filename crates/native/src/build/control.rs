@@ -176,6 +176,16 @@ impl Builder {
         value
     }
 
+    /// Goes on from these blocks, with the two small integers that each has.
+    pub(super) fn merge_pairs(&mut self, arms: Vec<(Block, Vec<Value>)>) -> [Value; 2] {
+        if arms.is_empty() {
+            return [self.small(1); 2];
+        }
+        let merged = self.merge(arms);
+        self.enter(merged);
+        [0, 1].map(|index| self.ssa[merged].params[index])
+    }
+
     /// Runs `work` in another block, and comes back to the current one as it was.
     pub(super) fn aside(&mut self, block: Block, work: impl FnOnce(&mut Self)) {
         let saved = (

@@ -120,12 +120,11 @@ impl Builder {
             ("erlang", "not", &[operand]) => Some(self.logic(&[operand], |truths| !truths[0])),
             ("erlang", "and", operands) => Some(self.logic(operands, |truths| truths[0] && truths[1])),
             ("erlang", "or", operands) => Some(self.logic(operands, |truths| truths[0] || truths[1])),
-            ("", "get_key", &[map, key]) => self.known_field(map, key).or_else(|| self.search_map(map, key)),
             ("erlang", "map_get", &[key, map]) | ("maps", "get", &[key, map]) => self.search_map(map, key),
-            ("", "put_keys" | "update_keys", [map, pairs @ ..]) => self.update_known_fields(*map, pairs),
-            ("", "new_map", fields) => Some(self.emit(Op::FlatMap, fields)),
             ("", "build_bits", segments) => self.build_bits(segments),
-            ("", name, [cursor, rest @ ..]) => self.match_bits(name, *cursor, rest),
+            ("", name, [cursor, rest @ ..]) => {
+                self.match_bits(name, *cursor, rest).or_else(|| self.keyed_helper(name, args))
+            }
             ("erlang", name, &[number]) | ("math", name @ "sqrt", &[number]) => {
                 self.unary_arithmetic(name, number)
             }

@@ -8,7 +8,7 @@ mod calls;
 mod control;
 mod flow;
 mod helpers;
-mod maps;
+mod keyed;
 mod masking;
 mod predicates;
 mod selection;

@@ -134,6 +134,8 @@ pub enum Op {
     Float(FloatOp),
     IntToFloat,
     FloatToInt,
+    /// Moves the bits of a word to a float register, or the other way.
+    Reinterpret,
     /// Leaves unless the condition has this outcome.
     Guard(Condition, bool),
     /// Its arguments have been stored in the context. A rare one keeps the general registers, so that

@@ -8,15 +8,18 @@ pub fn to_value(function: &mut Function, op: Op, args: &[Value]) -> Option<Value
     let source = &function[*args.first()?];
     let constant = function.as_constant(args[0]);
     let known = match (op, source.op) {
-        (Op::Head, Op::Cons) | (Op::Unbox, Op::Box) | (Op::Box, Op::Unbox) | (Op::MapKeys, Op::FlatMap) => {
+        (Op::Head, Op::Cons)
+        | (Op::Unbox, Op::Box)
+        | (Op::Box, Op::Unbox)
+        | (Op::Keys, Op::WithKeys { .. }) => {
             return Some(source.args[0]);
         }
         (Op::Tail, Op::Cons) => return Some(source.args[1]),
         (Op::Element { index }, Op::Tuple) | (Op::Captured { index }, Op::MakeFun { .. }) => {
             return source.args.get(index as usize).copied();
         }
-        (Op::MapValue { index }, Op::FlatMap) => return source.args.get(1 + index as usize).copied(),
-        (Op::Element { index }, Op::UpdateTuple { .. }) | (Op::MapValue { index }, Op::UpdateMap { .. }) => {
+        (Op::Field { index }, Op::WithKeys { .. }) => return source.args.get(1 + index as usize).copied(),
+        (Op::Element { index }, Op::UpdateTuple { .. }) | (Op::Field { index }, Op::UpdateFields { .. }) => {
             let update = source.args[1..]
                 .chunks_exact(2)
                 .rfind(|pair| function.as_small(pair[0]) == Some(index.into()));
@@ -66,9 +69,11 @@ pub fn to_outcome(function: &Function, test: Test, args: &[Value]) -> Option<boo
         Test::Same if args[0] == args[1] => Some(true),
         Test::Less if args[0] == args[1] => Some(false),
         Test::Same => Some(constant(0)?.is(constant(1)?)),
-        Test::MapSize { size, .. } => match function[args[0]].op {
-            Op::FlatMap => Some(function[args[0]].args.len() == 1 + size as usize),
-            Op::UpdateMap { size: actual } => Some(actual == size),
+        Test::Size { keyed, size, .. } => match function[args[0]].op {
+            Op::WithKeys { keyed: made } => {
+                Some((made, function[args[0]].args.len()) == (keyed, 1 + size as usize))
+            }
+            Op::UpdateFields { keyed: made, size: fields } => Some((made, fields) == (keyed, size)),
             _ => None,
         },
         Test::FunArity { arity } => Some(constant(0)?.as_fun()?.callable.arity == arity),

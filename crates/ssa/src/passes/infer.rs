@@ -59,8 +59,8 @@ pub fn result(op: Op, count: usize, arg: impl Fn(usize) -> Type) -> Type {
         Op::Cons => Type::of(Kinds::CONS),
         Op::Tuple => Type::tuple(count as u32),
         Op::UpdateTuple { arity } => Type::tuple(arity),
-        Op::FlatMap | Op::UpdateMap { .. } => Type::of(Kinds::FLAT_MAP),
-        Op::MapKeys => Type::of(Kinds::TUPLE),
+        Op::WithKeys { keyed } | Op::UpdateFields { keyed, .. } => Type::of(keyed.kinds()),
+        Op::Keys => Type::of(Kinds::TUPLE),
         Op::MakeFun { .. } => Type::of(Kinds::FUN),
         Op::Box => Type::of(Kinds::FLOAT),
         Op::NewCursor => Type::of(Kinds::CURSOR),
@@ -114,7 +114,7 @@ pub fn refine(test: Test, passed: bool, first: Type, second: Type) -> (Type, Typ
         (Test::Arity { arity, .. }, false) if first.arity == Some(arity) => {
             (first.without(Kinds::TUPLE), second)
         }
-        (Test::MapSize { .. }, true) => (first.meet(Type::of(Kinds::FLAT_MAP)), second),
+        (Test::Size { keyed, .. }, true) => (first.meet(Type::of(keyed.kinds())), second),
         (Test::Succeeded, true) => (first.without(Kinds::FAILURE), second),
         (Test::Succeeded, false) => (first.meet(Type::of(Kinds::FAILURE)), second),
         (Test::Same, true) => (first.meet(second), first.meet(second)),

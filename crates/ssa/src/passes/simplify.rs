@@ -150,7 +150,7 @@ impl Walk<'_> {
 
     /// The test with what is known beforehand, which may save it a step.
     fn informed(&self, mut test: Test, args: &[Value]) -> Test {
-        if let Test::Is { among, .. } | Test::Arity { among, .. } | Test::MapSize { among, .. } = &mut test {
+        if let Test::Is { among, .. } | Test::Arity { among, .. } | Test::Size { among, .. } = &mut test {
             *among = self.type_of(args[0]).kinds;
         }
         test

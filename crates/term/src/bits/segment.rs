@@ -79,8 +79,8 @@ fn read_large_integer<'a>(heap: &'a Heap, bits: BitSlice<'_>, signed: bool, litt
 /// Writes the low `len` bits of an integer's two's complement. Any other term writes nothing.
 #[inline]
 pub fn write_integer(value: Term<'_>, len: usize, little: bool, out: &mut [u8], at: usize) {
-    match value.as_small() {
-        Some(small) if len <= 64 => write_word(small as u64, len, little, out, at),
+    match value.as_i128() {
+        Some(short) if len <= 64 => write_word(short as u64, len, little, out, at),
         _ => write_large_integer(value, len, little, out, at),
     }
 }

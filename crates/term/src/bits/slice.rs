@@ -62,6 +62,12 @@ impl<'a> BitSlice<'a> {
     #[inline]
     pub fn read(self, start: usize, len: usize) -> u64 {
         let part = self.slice(start, len);
+        if let Some(word) = self.bytes[(self.offset + start) / 8..]
+            .first_chunk()
+            .filter(|_| len > 0 && part.offset + len <= 64)
+        {
+            return u64::from_be_bytes(*word) << part.offset >> (64 - len);
+        }
         let window = part.bytes.iter().fold(0u128, |window, &byte| window << 8 | u128::from(byte));
         (window >> (part.bytes.len() * 8 - part.offset - len) & ((1 << len) - 1)) as u64
     }
@@ -71,6 +77,9 @@ impl<'a> BitSlice<'a> {
     pub fn write_number(value: u64, len: usize, out: &mut [u8], at: usize) {
         if len == 0 {
             return;
+        }
+        if len == 64 && at.is_multiple_of(8) {
+            return out[at / 8..][..8].copy_from_slice(&value.to_be_bytes());
         }
         let (out, kept) = (&mut out[at / 8..(at + len).div_ceil(8)], at % 8);
         let window = u128::from(value) << (128 - len) >> kept | u128::from(out[0] & !(0xff >> kept)) << 120;

@@ -272,6 +272,38 @@ impl Heap {
         first
     }
 
+    /// The elements, each put in front of the one before, starting from `tail`. Faster than
+    /// `cons` in a loop, because the heap pointer stays in a register. The iterator should not allocate.
+    #[inline]
+    pub fn prepend_each<'a>(
+        &'a self,
+        mut elements: impl Iterator<Item = Term<'a>>,
+        mut tail: Term<'a>,
+    ) -> Term<'a> {
+        while let Some(first) = elements.next() {
+            tail = self.cons(first, tail);
+            let (mut top, end) = (self.top.replace(self.end.get()), self.end.get());
+            while top + 16 <= end
+                && let Some(element) = elements.next()
+            {
+                // SAFETY: the free words were claimed above, and these two are among them.
+                unsafe {
+                    (top as *mut [Term<'a>; 2]).write([element, tail]);
+                    tail = Term::from_word(top as u64 | layout::CONS);
+                }
+                top += 16;
+            }
+            let is_finished = top + 16 <= end;
+            if self.end.get() == end {
+                self.top.set(top);
+            }
+            if is_finished {
+                break;
+            }
+        }
+        tail
+    }
+
     /// A list of the text's code points.
     pub fn string(&self, text: &str) -> Term<'_> {
         self.list(text.chars())

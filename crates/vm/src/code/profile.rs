@@ -50,7 +50,7 @@ impl std::ops::BitOr for Seen {
 #[derive(Default)]
 pub struct Profile(AtomicU64, AtomicU64);
 
-/// Where a map instruction has found its keys, in small maps of one size.
+/// Where an instruction has found its keys, in small maps or native records of one size.
 #[derive(Clone, Copy)]
 pub struct MapLayout(u64);
 
@@ -60,7 +60,9 @@ impl MapLayout {
     const VARIOUS: u64 = u64::MAX;
 
     fn of<'a>(map: Term<'a>, keys: impl ExactSizeIterator<Item = Term<'a>>) -> Option<MapLayout> {
-        let (present, _) = map.as_map()?.flat().filter(|_| keys.len() <= MapLayout::MOST_KEYS)?;
+        let present =
+            map.as_record().map(|record| record.field_names()).or_else(|| Some(map.as_map()?.flat()?.0))?;
+        (keys.len() <= MapLayout::MOST_KEYS && present.len() < 1 << MapLayout::FIELD_BITS).then_some(())?;
         let mut indexes = keys.map(|key| present.iter().position(|other| other.is(key))).zip(1..);
         indexes
             .try_fold(present.len() as u64, |bits, (index, place)| {
@@ -112,7 +114,7 @@ impl Profile {
         }
     }
 
-    /// `arguments` are a map, and then keys with a value after all but perhaps the last.
+    /// `arguments` are a map or a record, and then keys with a value after all but perhaps the last.
     pub(crate) fn record_layout(&self, arguments: &[Term<'_>]) {
         let old = self.1.load(Relaxed);
         if let ([map, rest @ ..], true) = (arguments, old != MapLayout::VARIOUS) {

@@ -13,7 +13,7 @@ use crate::bif::Arguments;
 use crate::code::bytecode::*;
 use crate::code::{Function, profile};
 use crate::instructions::errors::tagged;
-use crate::instructions::maps;
+use crate::instructions::keyed_arguments;
 use crate::{Class, Raise, native};
 
 /// Whether a term passes a type test.
@@ -223,12 +223,14 @@ impl Context {
                                 profile.record(index, value);
                             }
                         }
-                        if profiling && maps::takes_keys(bif) {
+                        if profiling {
                             // SAFETY: that many have just been written.
                             let all = unsafe {
                                 std::slice::from_raw_parts(helper_arguments, arguments.len as usize)
                             };
-                            profile.record_layout(&all[usize::from(bif.variadic)..]);
+                            keyed_arguments(bif, all)
+                                .into_iter()
+                                .for_each(|keyed| profile.record_layout(keyed));
                         }
                         // SAFETY: translation supplies the arguments that the BIF takes.
                         let result = (bif.entry)(cx, unsafe { Arguments::new(helper_arguments) });

@@ -4,13 +4,7 @@ use purlin_term::layout::Kind;
 use purlin_term::{Map, Term, atom, order};
 
 use super::errors::tagged;
-use crate::{Bif, BifResult, Context, Raise, bif};
-
-/// Whether it is one of the helpers here that take a map and then keys.
-#[inline]
-pub(crate) fn takes_keys(bif: &Bif) -> bool {
-    [&GET_KEY, &PUT_KEYS, &UPDATE_KEYS].into_iter().any(|keyed| std::ptr::eq(keyed, bif))
-}
+use crate::{BifResult, Context, Raise, bif};
 
 #[bif(pure)]
 pub fn get_key<'a>(map: Map<'a>, key: Term<'a>) -> BifResult<'a> {

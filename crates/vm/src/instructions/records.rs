@@ -29,9 +29,9 @@ pub fn field<'a>(cx: &'a Context, record: Record<'a>, name: Term<'a>) -> BifResu
 pub fn checked_field<'a>(
     cx: &'a Context,
     term: Term<'a>,
+    name: Term<'a>,
     from: Atom,
     expected: Term<'a>,
-    name: Term<'a>,
 ) -> BifResult<'a> {
     let fits = |record: &Record<'_>| match expected.decode::<(Atom, Atom)>() {
         Some(remote) => record.is_exported() && remote == (record.module(), record.name()),

@@ -16,6 +16,10 @@ fn immediate(value: impl TryInto<i32>) -> Input {
     Input::Immediate(value.try_into().unwrap_or(0))
 }
 
+fn word_in(little: bool) -> Width {
+    if little { Width::Word } else { Width::BigEndianWord }
+}
+
 impl Lowering<'_> {
     pub(super) fn bit_syntax(&mut self, value: Value, op: ssa::Op, args: &[Value]) -> Option<VReg> {
         Some(match op {
@@ -50,6 +54,18 @@ impl Lowering<'_> {
             ssa::Op::ReadInteger { signed, little } => {
                 let number = self.read_integer(args[0], args[1], args[2], signed, little);
                 self.tag(value, number)
+            }
+            ssa::Op::ReadFloat { little } => {
+                let (base, (byte, _)) = (self.field(args[0], BASE), self.locate(args[1]));
+                let word = self.compute(Op::Load(INDEXED, word_in(little)), &[base.into(), byte.into()]);
+                self.compute_as(ssa::Repr::Float, Op::Reinterpret, &[word.into()])
+            }
+            ssa::Op::WriteFloat { little } => {
+                let (base, (byte, _), float) =
+                    (self.bytes_of(args[0]), self.locate(args[1]), self.register(args[2]));
+                let word = self.compute(Op::Reinterpret, &[float.into()]);
+                self.effect(Op::Store(INDEXED, word_in(little)), &[base.into(), byte.into(), word.into()]);
+                return None;
             }
             ssa::Op::Capacity => {
                 let base = self.field(args[0], BASE);

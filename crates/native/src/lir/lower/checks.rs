@@ -8,7 +8,7 @@ use purlin_term::layout::{self, Kind};
 use purlin_vm::native::{SiteKind, Symbol};
 use smallvec::{SmallVec, smallvec};
 
-use super::objects::field;
+use super::objects::{field, kind_of};
 use super::{Lowering, at};
 use crate::lir::*;
 
@@ -28,9 +28,9 @@ impl Lowering<'_> {
                 },
                 true,
             ),
-            Test::MapSize { size, among } => (
+            Test::Size { keyed, size, among } => (
                 Condition::Header {
-                    word: Kind::FlatMap.header(1 + size as usize),
+                    word: kind_of(keyed).header(1 + size as usize),
                     is_boxed: among.within(Kinds::BOXED),
                 },
                 true,

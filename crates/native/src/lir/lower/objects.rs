@@ -13,16 +13,20 @@ pub fn field(index: usize) -> i32 {
     8 * index as i32 - layout::BOXED as i32
 }
 
+pub fn kind_of(keyed: ssa::Keyed) -> Kind {
+    if keyed == ssa::Keyed::Map { Kind::FlatMap } else { Kind::Record }
+}
+
 impl Lowering<'_> {
     /// The most heap that an instruction takes.
     pub(super) fn words_of(&self, value: Value) -> usize {
         let inst = &self.ssa[value];
         match inst.op {
             ssa::Op::Cons | ssa::Op::Box => 2,
-            ssa::Op::Tuple | ssa::Op::FlatMap => 1 + inst.args.len(),
+            ssa::Op::Tuple | ssa::Op::WithKeys { .. } => 1 + inst.args.len(),
             ssa::Op::MakeFun { .. } => 2 + inst.args.len(),
             ssa::Op::UpdateTuple { arity } => 1 + arity as usize,
-            ssa::Op::UpdateMap { size } => 2 + size as usize,
+            ssa::Op::UpdateFields { size, .. } => 2 + size as usize,
             ssa::Op::NewCursor | ssa::Op::SharedBits | ssa::Op::Lengthen { in_place: false } => {
                 bits::VIEW_WORDS
             }
@@ -79,10 +83,8 @@ impl Lowering<'_> {
                 self.load(cell, 8 * i32::from(op == ssa::Op::Tail) - layout::CONS as i32)
             }
             ssa::Op::Element { index } => self.field(args[0], 1 + index as usize),
-            ssa::Op::Captured { index } | ssa::Op::MapValue { index } => {
-                self.field(args[0], 2 + index as usize)
-            }
-            ssa::Op::MapKeys => self.field(args[0], 1),
+            ssa::Op::Captured { index } | ssa::Op::Field { index } => self.field(args[0], 2 + index as usize),
+            ssa::Op::Keys => self.field(args[0], 1),
             ssa::Op::ElementAt => {
                 // A tagged index is already eight times its value, plus the tag.
                 let inputs = self.all_in_registers(args);
@@ -126,14 +128,14 @@ impl Lowering<'_> {
                 self.claim(2, layout::CONS)
             }
             ssa::Op::Tuple => self.boxed(Kind::Tuple, &[], args),
-            ssa::Op::FlatMap => self.boxed(Kind::FlatMap, &[], args),
+            ssa::Op::WithKeys { keyed } => self.boxed(kind_of(keyed), &[], args),
             ssa::Op::Box => self.boxed(Kind::Float, &[], args),
             ssa::Op::MakeFun { callable } => {
                 let callable = self.symbol(callable);
                 self.boxed(Kind::Fun, &[callable.into()], args)
             }
             ssa::Op::UpdateTuple { arity } => self.update(1, arity as usize, args[0], &args[1..]),
-            ssa::Op::UpdateMap { size } => self.update(2, size as usize, args[0], &args[1..]),
+            ssa::Op::UpdateFields { size, .. } => self.update(2, size as usize, args[0], &args[1..]),
             _ => return None,
         })
     }

@@ -107,6 +107,8 @@ impl<'a> Emitter<'a> {
                 asm.vex((Prefix::None, 1, false, 0x57), output, output, output);
                 asm.vex((Prefix::F2, 1, true, 0x2a), output, output, args[0].reg());
             }
+            Op::Reinterpret if is_float => asm.vex((Prefix::X66, 1, true, 0x6e), output, 0, args[0].reg()),
+            Op::Reinterpret => asm.vex((Prefix::X66, 1, true, 0x7e), args[0].reg(), 0, output),
             Op::FloatToInt => asm.vex((Prefix::F2, 1, true, 0x2c), output, 0, args[0].reg()),
             _ => unreachable!("control instructions are emitted by the caller"),
         }

@@ -118,7 +118,7 @@ impl Translator<'_> {
             (GetRecordField, [fail, record, name, field, dst]) => {
                 let from = self.constant(self.module.name.term());
                 let (arguments, dst) = (
-                    [self.operand(record), from, self.operand(name), self.operand(field)],
+                    [self.operand(record), self.operand(field), from, self.operand(name)],
                     self.operand(dst),
                 );
                 self.helper(&records::CHECKED_FIELD, &arguments, dst, self.label(fail));
