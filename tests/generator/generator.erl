@@ -114,7 +114,7 @@ operations(integer) ->
      "#i bsr #s", "#i bsl (#i rem 70)", "#i bsr (#i rem 70)", "(#i bsr #s) band #c", "(#i band 255) div #c",
      "(#i band 1023) rem (#i band 7)", "bnot #i", "- #i", "abs(#i)", "min(#i, #i)", "max(#i, #c)", "trunc(#n)",
      "round(#n)", "floor(#n)", "bit_size(#b)", "byte_size(#b)", "tuple_size({#t, #t})", "length([#t, #t])",
-     "(#r{a = #i})#r.a", "(#i * #c + #i) band 16#ffffffff", "((#i bsl #s) bxor #i) band #c", "(#i * #i - #i) band #c"];
+     "(#r{a = #i})#r.a", "(#i * #c + #i) band 4294967295", "((#i bsl #s) bxor #i) band #c", "(#i * #i - #i) band #c"];
 operations(number) ->
     ["#n +\n#n", "#n -\n#n", "#n *\n#n", "#n /\n#n", "#n * #n + #n * 0.5", "#n / (#n * #n)", "- #n", "abs(#n)",
      "float(#n)", "float(#i) - #n", "math:sqrt(#n)", "math:sin(#n)", "min(#n, #n)", "max(#n, #n)", "#i", "#n + #i"];

@@ -10,6 +10,7 @@
 //!
 //! An operation's attributes follow its name after dots, and a terminator's successors follow `->`.
 //! Parameters that are unboxed floats are written `f3`. Values and blocks are numbered as they appear.
+//! An object that only an exit would build is printed in place, as `tuple('ok' v1)`, and cannot be read.
 
 #[macro_use]
 mod spelling;

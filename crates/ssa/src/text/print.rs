@@ -10,6 +10,19 @@ fn spell(item: &impl Spelled) -> String {
     words.join(".")
 }
 
+fn name_of(function: &Function, numbers: &[usize], value: Value) -> String {
+    let inst = &function[value];
+    match (inst.op, numbers[value.index()]) {
+        (Op::Constant { term }, _) => spell(&term),
+        (Op::FloatConstant { bits }, _) => format!("{:?}f", f64::from_bits(bits)),
+        (op, usize::MAX) if op.can_be_rebuilt() => {
+            let parts: Vec<_> = inst.args.iter().map(|&arg| name_of(function, numbers, arg)).collect();
+            format!("{}({})", spell(&op), parts.join(" "))
+        }
+        (_, number) => format!("{}{number}", if inst.repr == Repr::Float { 'f' } else { 'v' }),
+    }
+}
+
 impl fmt::Display for Function {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cfg = Cfg::new(self);
@@ -19,15 +32,7 @@ impl fmt::Display for Function {
             .filter(|&&value| self[value].repr != Repr::Nothing)
             .enumerate()
             .for_each(|(number, value)| numbers[value.index()] = number);
-        let name = |value: &Value| match self[*value].op {
-            Op::Constant { term } => spell(&term),
-            Op::FloatConstant { bits } => format!("{:?}f", f64::from_bits(bits)),
-            _ => format!(
-                "{}{}",
-                if self[*value].repr == Repr::Float { 'f' } else { 'v' },
-                numbers[value.index()]
-            ),
-        };
+        let name = |value: &Value| name_of(self, &numbers, *value);
         let list = |values: &[Value]| values.iter().map(name).collect::<Vec<_>>().join(", ");
 
         for (number, &block) in cfg.order.iter().enumerate() {
