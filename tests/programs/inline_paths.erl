@@ -39,7 +39,7 @@ masked(N) ->
 words(N) ->
     Unsigned = slowly(~"band", N, (1 bsl 64) - 1),
     Signed = if Unsigned >= 1 bsl 63 -> Unsigned - (1 bsl 64); true -> Unsigned end,
-    Big = [Unsigned bsr Shift band 255 || Shift <- lists:seq(56, 0, -8)],
+    Big = [(Unsigned bsr Shift) band 255 || Shift <- lists:seq(56, 0, -8)],
     Little = lists:reverse(Big),
     {Big, Little} = {binary_to_list(<<N:64>>), binary_to_list(<<N:64/little>>)},
     <<Unsigned:64, Signed:64/signed, A:64/little, B:64/little-signed>> = list_to_binary([Big, Big, Little, Little]),
