@@ -10,3 +10,5 @@ pub mod port;
 mod reply;
 pub mod signals;
 mod tty;
+
+pub use environment::VARIABLES;

@@ -24,9 +24,13 @@ fn make_ref(cx: &Context) -> Term<'_> {
 
 #[bif("erlang:unique_integer/0,1", writes)]
 fn unique_integer(modifiers: Option<Term<'_>>) -> BifResult<'static, u64> {
-    static NEXT_MONOTONIC: AtomicU64 = AtomicU64::new(1);
     let [monotonic, _] = switches(modifiers, ["monotonic", "positive"]).ok_or(Raise::BADARG)?;
-    Ok(if monotonic { NEXT_MONOTONIC.fetch_add(1, Ordering::SeqCst) } else { next_reference_id() })
+    Ok(next_unique_integer(monotonic))
+}
+
+pub fn next_unique_integer(monotonic: bool) -> u64 {
+    static NEXT_MONOTONIC: AtomicU64 = AtomicU64::new(1);
+    if monotonic { NEXT_MONOTONIC.fetch_add(1, Ordering::SeqCst) } else { next_reference_id() }
 }
 
 #[bif("erlang:processes/0")]

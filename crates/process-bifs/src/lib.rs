@@ -19,3 +19,5 @@ mod system_tasks;
 pub mod time;
 mod timers;
 mod trace_tokens;
+
+pub use identity::next_unique_integer;

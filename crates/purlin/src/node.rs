@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use purlin_bifs as _;
 use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
+use purlin_nif as _;
 use purlin_process_bifs as _;
 use purlin_term::atom;
 use purlin_vm::{BootSettings, native};

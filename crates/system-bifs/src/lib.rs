@@ -12,4 +12,4 @@ mod settings;
 mod statistics;
 mod test_hooks;
 
-pub use settings::{Settings, configure};
+pub use settings::{Settings, configure, get as settings};

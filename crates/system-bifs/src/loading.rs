@@ -8,10 +8,6 @@ use purlin_vm::code::{self, Module, NotPurged, Purge};
 use purlin_vm::process::report;
 use purlin_vm::{Bif, BifResult, Context, Raise, bif};
 
-/// The modules whose NIFs are declared as BIFs, and so need no library.
-const BUILT_IN_LIBRARIES: [&str; 8] =
-    ["erl_tracer", "prim_buffer", "prim_file", "prim_net", "prim_socket", "prim_tty", "zlib", "zstd"];
-
 /// Empty once it has been loaded.
 struct Prepared(Mutex<Option<Arc<Module>>>);
 
@@ -136,19 +132,6 @@ fn function_exported(module: Atom, function: Atom, arity: i64) -> bool {
 #[bif("erlang:is_builtin/3", reads)]
 fn is_builtin(module: Atom, function: Atom, arity: i64) -> bool {
     usize::try_from(arity).is_ok_and(|arity| Bif::find(module, function, arity).is_some())
-}
-
-#[bif("erlang:load_nif/2")]
-fn load_nif<'a>(cx: &'a Context, path: Term<'a>, _load_info: Term<'a>) -> BifResult<'a> {
-    let path = path.decode::<String>().or_else(|| Some(String::from_utf8_lossy(&path.as_binary()?).into()));
-    let path = path.ok_or(Raise::BADARG)?;
-    // Each passes its own name, but for `prim_net`.
-    if BUILT_IN_LIBRARIES.contains(&path.as_str()) || path == "net" {
-        return Ok(atom::OK.term());
-    }
-    let problem =
-        format!("Failed to load NIF library '{path}': this version of Purlin cannot load shared libraries");
-    Ok(cx.make((atom::ERROR, (atom!("load_failed"), problem))))
 }
 
 #[bif("erts_internal:beamfile_chunk/2", pure)]

@@ -31,7 +31,7 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
     if options.contains(&atom!("force")) {
         Ok(atom!("notsup").term())
     } else if !port.driver.is_busy() {
-        port.command(&data);
+        port.command(cx.process().pid, &data);
         cx.handle_signals();
         Ok(Term::bool(true))
     } else if options.contains(&atom!("nosuspend")) {
@@ -40,8 +40,10 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
         let (id, data) = (port.id, data.into_owned());
         Err(cx.wait_for_answer(|responder| {
             port.driver.when_ready(Box::new(move || {
-                responder.respond(move |_| {
-                    Ok(find(id).inspect(|port| port.command(&data)).map_or(BADARG, |_| Term::bool(true)))
+                responder.respond(move |cx| {
+                    Ok(find(id)
+                        .inspect(|port| port.command(cx.process().pid, &data))
+                        .map_or(BADARG, |_| Term::bool(true)))
                 });
             }));
         }))
@@ -73,7 +75,8 @@ fn port_connect<'a>(cx: &'a Context, port: Term<'a>, owner: Term<'a>) -> Term<'a
 
 #[bif("erts_internal:port_control/3")]
 fn port_control<'a>(cx: &'a Context, port: Term<'a>, operation: Term<'a>, data: Term<'a>) -> Term<'a> {
-    let control = || lookup(port)?.driver.control(operation.decode()?, &iodata::to_bytes(data)?);
+    let control =
+        || lookup(port)?.driver.control(cx.process().pid, operation.decode()?, &iodata::to_bytes(data)?);
     control().map_or(BADARG, |reply| cx.list(reply))
 }
 

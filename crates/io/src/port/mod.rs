@@ -2,11 +2,11 @@
 
 mod bifs;
 mod framing;
+mod inet;
 mod open;
 mod resolver;
 mod spawn;
 mod stream;
-mod udp;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -45,10 +45,13 @@ pub fn traffic() -> (u64, u64) {
 
 /// What is behind a port. No method may block.
 trait Driver: Send + Sync {
-    /// An error closes the port.
-    fn command(&self, data: &[u8]) -> io::Result<()>;
+    /// Called once, before anything else.
+    fn opened(&self, _id: Port) {}
 
-    fn control(&self, _operation: u32, _data: &[u8]) -> Option<Vec<u8>> {
+    /// An error closes the port.
+    fn command(&self, caller: Pid, data: &[u8]) -> io::Result<()>;
+
+    fn control(&self, _caller: Pid, _operation: u32, _data: &[u8]) -> Option<Vec<u8>> {
         None
     }
 
@@ -121,6 +124,7 @@ impl OpenPort {
             driver: driver(this.clone()),
             state,
         });
+        port.driver.opened(id);
         TABLE.write().insert(id, port.clone());
         port
     }
@@ -137,8 +141,7 @@ impl OpenPort {
 
     /// Sends `{Port, {data, Data}}`, or `{Port, {data, {Tag, Data}}}`.
     fn send_data(&self, tag: Option<Atom>, bytes: &[u8]) {
-        BYTES_IN.fetch_add(bytes.len() as u64, Relaxed);
-        self.with_state(|state| state.bytes_in += bytes.len() as u64);
+        self.count_input(bytes.len());
         self.notify(|heap| {
             let data =
                 if self.sends_binaries { heap.binary(bytes) } else { heap.list(bytes.iter().copied()) };
@@ -146,10 +149,15 @@ impl OpenPort {
         });
     }
 
-    fn command(&self, data: &[u8]) {
+    fn count_input(&self, bytes: usize) {
+        BYTES_IN.fetch_add(bytes as u64, Relaxed);
+        self.with_state(|state| state.bytes_in += bytes as u64);
+    }
+
+    fn command(&self, caller: Pid, data: &[u8]) {
         BYTES_OUT.fetch_add(data.len() as u64, Relaxed);
         self.with_state(|state| state.bytes_out += data.len() as u64);
-        if let Err(error) = self.driver.command(data) {
+        if let Err(error) = self.driver.command(caller, data) {
             self.close(posix(&error).term());
         }
     }
@@ -185,7 +193,7 @@ impl OpenPort {
             }
             let (name, argument) = request.decode::<(Atom, Term<'_>)>()?;
             match name.text() {
-                "command" => self.command(&iodata::to_bytes(argument)?),
+                "command" => self.command(owner, &iodata::to_bytes(argument)?),
                 "connect" => {
                     let new_owner = argument.as_pid()?;
                     self.with_state(|state| state.owner = new_owner);

@@ -11,10 +11,10 @@ use purlin_vm::scheduler::DIRTY_IO;
 use purlin_vm::{BifResult, Context, bif};
 
 use super::framing::Framing;
+use super::inet::{Inet, Protocol};
 use super::resolver::Resolver;
 use super::spawn::{self, Program};
 use super::stream::{Endpoints, Stream};
-use super::udp::Udp;
 use super::{Driver, OpenPort};
 use crate::reply::posix;
 use crate::{descriptor, environment, names};
@@ -121,7 +121,12 @@ fn open<'a>(cx: &'a Context, name: Term<'a>, options: Options) -> Option<BifResu
         Some(Ok(adopt(cx, name.as_bytes().into(), &options, driver).id.term()))
     };
     let program = match kind.text() {
-        "spawn" | "spawn_driver" if name == "udp_inet" => return built_in(|_| Box::<Udp>::default()),
+        "spawn" | "spawn_driver" if name == "udp_inet" => {
+            return built_in(|port| Box::new(Inet::new(Protocol::Udp, port)));
+        }
+        "spawn" | "spawn_driver" if name == "tcp_inet" => {
+            return built_in(|port| Box::new(Inet::new(Protocol::Tcp, port)));
+        }
         "spawn_executable" if Path::new(&name).ends_with("inet_gethost") => {
             return built_in(|port| Box::new(Resolver(port)));
         }

@@ -7,6 +7,8 @@ use std::sync::Weak;
 use dns_lookup::{AddrInfoHints, LookupError, LookupErrorKind};
 use purlin_vm::scheduler;
 
+use purlin_term::Pid;
+
 use super::{Driver, OpenPort};
 use crate::reply::errno;
 
@@ -20,7 +22,7 @@ pub struct Resolver(pub Weak<OpenPort>);
 type Answer = Result<(Vec<IpAddr>, String), &'static str>;
 
 impl Driver for Resolver {
-    fn command(&self, data: &[u8]) -> io::Result<()> {
+    fn command(&self, _caller: Pid, data: &[u8]) -> io::Result<()> {
         let (&serial, request) = data.split_first_chunk::<4>().ok_or_else(|| errno(libc::EINVAL))?;
         // The other requests cancel a look-up or set a debug level, and have no reply.
         if let &[operation @ (BY_NAME | BY_ADDRESS), protocol, ref subject @ ..] = request {

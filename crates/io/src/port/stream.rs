@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Arc, Once, Weak};
 
 use parking_lot::{Condvar, Mutex};
-use purlin_term::atom;
+use purlin_term::{Pid, atom};
 use purlin_vm::scheduler;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
@@ -95,7 +95,7 @@ impl Stream {
 }
 
 impl Driver for Stream {
-    fn command(&self, data: &[u8]) -> io::Result<()> {
+    fn command(&self, _caller: Pid, data: &[u8]) -> io::Result<()> {
         let header = self.framing.header(data.len()).ok_or_else(|| errno(libc::EINVAL))?;
         let mut queue = self.outbox.queue.lock();
         if self.writes && !queue.is_closed {

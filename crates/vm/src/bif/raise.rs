@@ -90,6 +90,11 @@ impl<'a> Raise<'a> {
         Raise(Stop::Fail { reason, cause: None })
     }
 
+    /// Like [`Raise::error`], with `entry` at the top of the stack trace.
+    pub const fn error_as(reason: Term<'a>, entry: Term<'a>) -> Self {
+        Raise(Stop::FailAs { reason, entry })
+    }
+
     /// The reason of an error made by [`Raise::error`].
     pub fn reason(self) -> Option<Term<'a>> {
         if let Stop::Fail { reason, .. } = self.0 { Some(reason) } else { None }

@@ -3,6 +3,7 @@
 pub mod bytecode;
 mod function;
 mod module;
+pub mod nif;
 pub mod profile;
 mod table;
 mod translate;

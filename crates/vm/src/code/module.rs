@@ -11,6 +11,7 @@ use purlin_term::callable::Lambda;
 use purlin_term::{Atom, Callable, Heap, LiteralArea, Term, external};
 
 use super::Function;
+use super::nif::Nifs;
 use crate::native::NativeCode;
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ pub struct Module {
     pub exports: Vec<(&'static Callable, usize)>,
     /// By index in the file, each with an index into `functions`.
     pub lambdas: Vec<(&'static Callable, usize)>,
+    pub nifs: Nifs,
     /// `{Literals, Records}`, both tuples.
     literals: LiteralArea,
     /// Kept until the module is purged, because frames of superseded code may be on stacks.
@@ -112,6 +114,7 @@ impl Module {
             Module {
                 name,
                 serial,
+                nifs: Nifs::new(&file),
                 file,
                 atoms,
                 functions,

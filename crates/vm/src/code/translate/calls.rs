@@ -7,6 +7,7 @@ use super::{Translator, elements, number};
 use crate::Bif;
 use crate::bif::Effects;
 use crate::code::bytecode::*;
+use crate::code::{Function, nif};
 use crate::instructions::apply;
 
 impl Translator<'_> {
@@ -56,6 +57,16 @@ impl Translator<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// Calls the NIF that has replaced the function, if there is one by then.
+    pub(super) fn divert_to_nif(&mut self, function: &Function) {
+        let Some(slot) = self.module.nifs.slot(function.index) else { return };
+        let (slot, body) = (self.constant(self.heap.resource(slot.clone())), self.new_label());
+        let call: Vec<_> = [slot].into_iter().chain((0..function.arity as usize).map(Operand::x)).collect();
+        self.helper(&nif::PREPARE_NIF_CALL, &call, Operand::x(0), body);
+        self.emit(Op::TailCall { callee: Callee::Bif(&nif::CALL_NIF), arity: 1 });
+        self.place(body);
     }
 
     fn local(&self, label: &Raw) -> Option<Callee> {

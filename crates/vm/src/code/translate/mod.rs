@@ -51,6 +51,7 @@ pub(super) fn function(function: &Function) -> Code {
         translator.emit(Op::TailCall { callee: Callee::Bif(bif), arity: function.arity });
         return translator.finish();
     }
+    translator.divert_to_nif(function);
     // What precedes the entry raises `function_clause`. It goes last, so that the entry is position 0.
     let head_length = beam
         .iter()

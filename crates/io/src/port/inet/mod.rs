@@ -1,0 +1,308 @@
+//! The `tcp_inet` and `udp_inet` drivers, which `prim_inet` speaks to.
+//!
+//! A request or a readiness event changes a socket's state, and then [`Socket::advance`] does whatever
+//! has become possible without blocking.
+
+mod address;
+mod connection;
+mod host;
+mod input;
+mod options;
+mod output;
+mod poller;
+mod requests;
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom};
+use purlin_vm::process;
+
+use super::{Driver, OpenPort};
+use crate::reply::{errno, posix};
+
+/// `prim_inet` adds this to the number of each request.
+const REQUEST_BASE: u32 = 0x03f1_a300;
+/// How long a closed port's socket may go on writing what was queued.
+const LONGEST_FLUSH: Duration = Duration::from_secs(180);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    Tcp,
+    Udp,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Idle,
+    Listening,
+    Connecting,
+    Connected,
+    /// The connection has ended, but the port remains.
+    Ended,
+}
+
+/// A process that waits for `{inet_async, Port, Id, Result}`.
+#[derive(Clone, Copy)]
+struct Waiter {
+    pid: Pid,
+    id: u16,
+    deadline: Option<Instant>,
+    /// The number of bytes that a receive wants, or 0.
+    length: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    packets: u64,
+    bytes: u64,
+    largest: u64,
+}
+
+impl Traffic {
+    fn add(&mut self, bytes: usize) {
+        self.packets += 1;
+        self.bytes += bytes as u64;
+        self.largest = self.largest.max(bytes as u64);
+    }
+}
+
+struct Socket {
+    protocol: Protocol,
+    port: Weak<OpenPort>,
+    id: Port,
+    descriptor: Option<socket2::Socket>,
+    /// As `prim_inet` numbers them.
+    family: u8,
+    phase: Phase,
+    settings: options::Settings,
+    /// They all wait for the same: to accept, to connect or to receive, as the phase has it.
+    waiters: VecDeque<Waiter>,
+    last_waiter: u16,
+    input: input::Input,
+    output: output::Output,
+    /// When the poller will next look at this socket, events aside.
+    alarm: Option<Instant>,
+    /// The port is to close as soon as the lock is released.
+    exits: bool,
+    /// Set once the port has closed.
+    flush_deadline: Option<Instant>,
+}
+
+struct Shared {
+    socket: Mutex<Socket>,
+    /// `port_info` reads this under the port's lock, which is taken after the socket's.
+    queued: AtomicUsize,
+}
+
+impl Shared {
+    fn update<T>(&self, change: impl FnOnce(&mut Socket) -> T) -> T {
+        let mut socket = self.socket.lock();
+        let result = change(&mut socket);
+        socket.advance();
+        self.queued.store(socket.output.len(), Relaxed);
+        let exiting = std::mem::take(&mut socket.exits).then(|| socket.port.upgrade()).flatten();
+        drop(socket);
+        exiting.inspect(|port| _ = port.close(atom!("normal").term()));
+        result
+    }
+}
+
+pub struct Inet(Arc<Shared>);
+
+impl Inet {
+    pub fn new(protocol: Protocol, port: Weak<OpenPort>) -> Inet {
+        let socket = Mutex::new(Socket {
+            protocol,
+            port,
+            id: Port(0),
+            descriptor: None,
+            family: 0,
+            phase: Phase::Idle,
+            settings: options::Settings::default(),
+            waiters: VecDeque::new(),
+            last_waiter: 0,
+            input: input::Input::default(),
+            output: output::Output::default(),
+            alarm: None,
+            exits: false,
+            flush_deadline: None,
+        });
+        Inet(Arc::new(Shared { socket, queued: AtomicUsize::new(0) }))
+    }
+}
+
+impl Driver for Inet {
+    fn opened(&self, id: Port) {
+        self.0.socket.lock().id = id;
+    }
+
+    fn command(&self, caller: Pid, data: &[u8]) -> io::Result<()> {
+        self.0.update(|socket| socket.send(caller, data))
+    }
+
+    fn control(&self, caller: Pid, operation: u32, data: &[u8]) -> Option<Vec<u8>> {
+        let request = operation.checked_sub(REQUEST_BASE)?;
+        Some(match self.0.update(|socket| socket.serve(&self.0, caller, request, Reader(data))) {
+            Ok(reply) => [&[1], &reply[..]].concat(),
+            Err(error) => [&[0], posix(&error).text().as_bytes()].concat(),
+        })
+    }
+
+    fn close(&self) {
+        self.0.update(|socket| {
+            socket.fail_waiters(atom!("closed"));
+            socket.release_senders(Err(atom!("closed")));
+            let linger = socket.descriptor.as_ref().and_then(|descriptor| descriptor.linger().ok()?);
+            socket.flush_deadline = Some(Instant::now() + linger.unwrap_or(LONGEST_FLUSH));
+        });
+    }
+
+    fn queue_size(&self) -> usize {
+        self.0.queued.load(Relaxed)
+    }
+
+    fn is_busy(&self) -> bool {
+        self.queue_size() > 0 && self.0.socket.lock().output.is_busy()
+    }
+
+    fn when_ready(&self, resume: Box<dyn FnOnce() + Send>) {
+        self.0.socket.lock().output.when_ready(resume);
+    }
+}
+
+impl Socket {
+    fn advance(&mut self) {
+        let mut has_more = false;
+        self.flush();
+        match (self.flush_deadline, self.phase) {
+            (Some(end), _) if self.output.len() == 0 || end <= Instant::now() => self.close_descriptor(),
+            (Some(_), _) => {}
+            _ if self.protocol == Protocol::Udp => has_more = self.receive_datagrams(),
+            (_, Phase::Listening) => self.accept(),
+            (_, Phase::Connecting | Phase::Connected) => {
+                self.finish_connecting();
+                has_more = self.receive_stream();
+            }
+            _ => {}
+        }
+        let mut next = self.next_deadline();
+        if next.is_some_and(|next| next <= Instant::now()) {
+            self.expire(Instant::now());
+            next = self.next_deadline();
+        }
+        let next = has_more.then(Instant::now).or(next).filter(|_| self.descriptor.is_some());
+        if next.is_some_and(|next| self.alarm.is_none_or(|alarm| next < alarm)) {
+            poller::move_alarm(self.id, std::mem::replace(&mut self.alarm, next), next);
+        }
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        let waiters = self.waiters.iter().map(|waiter| waiter.deadline);
+        waiters.chain([self.output.deadline(), self.flush_deadline]).flatten().min()
+    }
+
+    fn expire(&mut self, now: Instant) {
+        for waiter in std::mem::take(&mut self.waiters) {
+            if waiter.deadline.is_some_and(|deadline| deadline <= now) {
+                self.refuse(waiter, atom!("timeout"));
+            } else {
+                self.waiters.push_back(waiter);
+            }
+        }
+        if self.output.deadline().is_some_and(|deadline| deadline <= now) {
+            self.send_timed_out();
+        }
+    }
+
+    fn descriptor(&self) -> io::Result<&socket2::Socket> {
+        self.descriptor.as_ref().ok_or_else(|| errno(libc::EINVAL))
+    }
+
+    fn close_descriptor(&mut self) {
+        let Some(descriptor) = self.descriptor.take() else { return };
+        poller::remove(self.id, &descriptor, self.alarm.take());
+        // A socket that lingers would block in `close`.
+        if descriptor.linger().is_ok_and(|linger| linger.is_some_and(|time| !time.is_zero())) {
+            _ = descriptor.set_linger(None);
+        }
+        self.phase = Phase::Ended;
+        self.discard_output();
+    }
+
+    /// Queues the caller, and gives the reply that tells it what to wait for.
+    fn wait(&mut self, pid: Pid, timeout: i32, length: usize) -> Vec<u8> {
+        self.last_waiter = self.last_waiter.wrapping_add(1);
+        self.waiters.push_back(Waiter { pid, id: self.last_waiter, deadline: deadline(timeout), length });
+        self.last_waiter.to_be_bytes().into()
+    }
+
+    fn answer(&self, waiter: Waiter, result: impl for<'h> FnOnce(&'h Heap) -> Term<'h>) {
+        let message =
+            OwnedTerm::build(|heap| heap.make((atom!("inet_async"), self.id, waiter.id, result(heap))));
+        process::send(waiter.pid, message);
+    }
+
+    fn refuse(&self, waiter: Waiter, reason: Atom) {
+        self.answer(waiter, |heap| heap.make((atom::ERROR, reason)));
+    }
+
+    fn fail_waiters(&mut self, reason: Atom) {
+        std::mem::take(&mut self.waiters).into_iter().for_each(|waiter| self.refuse(waiter, reason));
+    }
+
+    fn tell_owner(&self, message: impl for<'h> FnOnce(&'h Heap) -> Term<'h>) {
+        let message = OwnedTerm::build(message);
+        self.port.upgrade().and_then(|port| port.with_state(|state| process::send(state.owner, message)));
+    }
+}
+
+/// A negative number of milliseconds is no timeout.
+fn deadline(milliseconds: i32) -> Option<Instant> {
+    Some(Instant::now() + Duration::from_millis(milliseconds.try_into().ok()?))
+}
+
+fn would_block(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::WouldBlock
+}
+
+/// The rest of a request. Numbers are big-endian.
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn bytes(&mut self, count: usize) -> io::Result<&'a [u8]> {
+        self.0.split_off(..count).ok_or_else(|| errno(libc::EINVAL))
+    }
+
+    fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        self.bytes(N).map(|bytes| std::array::from_fn(|index| bytes[index]))
+    }
+
+    fn byte(&mut self) -> io::Result<u8> {
+        self.array().map(u8::from_be_bytes)
+    }
+
+    fn short(&mut self) -> io::Result<u16> {
+        self.array().map(u16::from_be_bytes)
+    }
+
+    fn int(&mut self) -> io::Result<i32> {
+        self.array().map(i32::from_be_bytes)
+    }
+
+    /// Bytes that follow their length, which takes one byte.
+    fn name(&mut self) -> io::Result<&'a [u8]> {
+        self.byte().and_then(|length| self.bytes(length.into()))
+    }
+
+    /// Bytes that follow their length, which takes four.
+    fn binary(&mut self) -> io::Result<&'a [u8]> {
+        self.int().and_then(|length| self.bytes(length as usize))
+    }
+}

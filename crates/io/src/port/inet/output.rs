@@ -1,0 +1,181 @@
+//! Sending, and the queue that holds senders back when the peer is slow.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::net::Shutdown;
+use std::time::Instant;
+
+use purlin_bifs::packet::Format;
+use purlin_term::{Atom, Heap, OwnedTerm, Pid, atom, external};
+use purlin_vm::process;
+
+use super::{Phase, Protocol, Reader, Socket, Traffic, address, deadline, would_block};
+use crate::reply::{errno, posix};
+
+/// A process that waits for `{inet_reply, Port, Result, Tag}`.
+struct Sender {
+    pid: Pid,
+    tag: OwnedTerm,
+    deadline: Option<Instant>,
+}
+
+#[derive(Default)]
+pub struct Output {
+    queue: VecDeque<u8>,
+    /// Those whose data took the queue past the high watermark.
+    held: Vec<Sender>,
+    /// Those who came after, and whose data is not queued yet.
+    suspended: Vec<Box<dyn FnOnce() + Send>>,
+    subscribers: Vec<Pid>,
+    /// It waits for the queue to empty.
+    shutdown: Option<Shutdown>,
+    pub traffic: Traffic,
+}
+
+impl Output {
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.held.iter().filter_map(|sender| sender.deadline).min()
+    }
+
+    pub fn when_ready(&mut self, resume: Box<dyn FnOnce() + Send>) {
+        if self.is_busy() { self.suspended.push(resume) } else { resume() }
+    }
+
+    /// Has `pid` told when the queue empties, unless it is empty now. Returns its length.
+    pub fn subscribe(&mut self, pid: Pid) -> usize {
+        self.subscribers.extend((!self.queue.is_empty()).then_some(pid));
+        self.len()
+    }
+}
+
+impl Socket {
+    /// The data follows the encoded tag of the reply.
+    pub(super) fn send(&mut self, pid: Pid, data: &[u8]) -> io::Result<()> {
+        let (mut data, heap) = (Reader(data), Heap::new());
+        let tag = data.short().and_then(|length| data.bytes(length.into()))?;
+        let (tag, _) = external::decode(&heap, tag, Default::default()).map_err(|_| errno(libc::EINVAL))?;
+        let mut sender = Sender { pid, tag: OwnedTerm::new(tag), deadline: None };
+        let result = match self.protocol {
+            Protocol::Udp => self.send_datagram(data).map_err(|error| posix(&error)),
+            Protocol::Tcp => self.send_packet(data.0),
+        };
+        if result.is_ok() && self.output.len() > 0 && self.output.len() >= self.settings.watermarks().1 {
+            sender.deadline = deadline(self.settings.send_timeout());
+            self.output.held.push(sender);
+        } else {
+            self.reply(sender, result);
+        }
+        Ok(())
+    }
+
+    fn send_datagram(&mut self, mut data: Reader<'_>) -> io::Result<()> {
+        let peer = address::read(&mut data, self.family)?;
+        let ancillary = data.binary()?;
+        let sent = match self.phase {
+            _ if !ancillary.is_empty() => return Err(errno(libc::ENOTSUP)),
+            Phase::Connected => self.descriptor()?.send(data.0)?,
+            _ => self.descriptor()?.send_to(data.0, &peer)?,
+        };
+        self.output.traffic.add(sent);
+        Ok(())
+    }
+
+    fn send_packet(&mut self, body: &[u8]) -> Result<(), Atom> {
+        match self.phase {
+            Phase::Connected => {}
+            Phase::Ended => return Err(atom!("closed")),
+            _ => return Err(atom!("enotconn")),
+        }
+        let width = if let Format::Length(width) = self.settings.format() { width } else { 0 };
+        if width > 0 && body.len() >> (8 * width) != 0 {
+            return Err(atom!("emsgsize"));
+        }
+        let length = (body.len() as u32).to_be_bytes();
+        let parts = [&length[4 - width..], body];
+        self.output.traffic.add(width + body.len());
+        let mut written = if self.output.queue.is_empty() { self.write(parts) } else { Ok(0) }
+            .map_err(|error| self.break_off(&error))?;
+        for part in parts {
+            let skipped = written.min(part.len());
+            self.output.queue.extend(&part[skipped..]);
+            written -= skipped;
+        }
+        Ok(())
+    }
+
+    fn write(&self, parts: [&[u8]; 2]) -> io::Result<usize> {
+        let written =
+            self.descriptor()?.send_vectored_with_flags(&parts.map(IoSlice::new), libc::MSG_NOSIGNAL);
+        written.or_else(|error| if would_block(&error) { Ok(0) } else { Err(error) })
+    }
+
+    fn break_off(&mut self, error: &io::Error) -> Atom {
+        let reason = self.reason(error);
+        self.release_senders(Err(reason));
+        self.end(reason, true);
+        reason
+    }
+
+    pub(super) fn flush(&mut self) {
+        if self.output.queue.is_empty() {
+            return;
+        }
+        while !self.output.queue.is_empty() {
+            match self.write(self.output.queue.as_slices().into()) {
+                Ok(0) => break,
+                Ok(written) => drop(self.output.queue.drain(..written)),
+                Err(error) => _ = self.break_off(&error),
+            }
+        }
+        if self.output.len() <= self.settings.watermarks().0 {
+            self.release_senders(Ok(()));
+        }
+        if self.output.queue.is_empty() {
+            self.discard_output();
+            self.output.shutdown.take().inspect(|&way| _ = self.shut_down(way));
+        }
+    }
+
+    pub(super) fn discard_output(&mut self) {
+        self.output.queue = VecDeque::new();
+        for pid in std::mem::take(&mut self.output.subscribers) {
+            process::send(pid, OwnedTerm::build(|heap| heap.make((atom!("empty_out_q"), self.id))));
+        }
+    }
+
+    pub(super) fn shut_down(&mut self, way: Shutdown) -> io::Result<()> {
+        if way == Shutdown::Read || self.output.queue.is_empty() {
+            return self.descriptor()?.shutdown(way);
+        }
+        self.output.shutdown = Some(way);
+        Ok(())
+    }
+
+    pub(super) fn send_timed_out(&mut self) {
+        self.release_senders(Err(atom!("timeout")));
+        if self.settings.closes_on_send_timeout() {
+            self.end(atom!("closed"), true);
+        }
+    }
+
+    pub(super) fn release_senders(&mut self, result: Result<(), Atom>) {
+        std::mem::take(&mut self.output.held).into_iter().for_each(|sender| self.reply(sender, result));
+        self.output.suspended.drain(..).for_each(|resume| resume());
+    }
+
+    fn reply(&self, sender: Sender, result: Result<(), Atom>) {
+        let message = OwnedTerm::build(|heap| {
+            let result = result.map_or_else(|reason| heap.make((atom::ERROR, reason)), |()| atom::OK.term());
+            heap.make((atom!("inet_reply"), self.id, result, sender.tag.copy_to(heap)))
+        });
+        process::send(sender.pid, message);
+    }
+}

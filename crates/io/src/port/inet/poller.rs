@@ -1,0 +1,104 @@
+//! The one thread that waits for every socket's events and deadlines.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Registry, Token, Waker};
+use parking_lot::Mutex;
+use purlin_term::Port;
+use purlin_vm::scheduler;
+
+use super::Shared;
+
+const WAKER: Token = Token(usize::MAX);
+
+struct Poller {
+    registry: Registry,
+    waker: Waker,
+    sockets: Mutex<HashMap<Port, Arc<Shared>>>,
+    alarms: Mutex<BTreeSet<(Instant, Port)>>,
+}
+
+static POLLER: OnceLock<Poller> = OnceLock::new();
+
+fn started() -> io::Result<&'static Poller> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _starting = STARTING.lock();
+    if let Some(poller) = POLLER.get() {
+        return Ok(poller);
+    }
+    let poll = Poll::new()?;
+    let (registry, waker) = (poll.registry().try_clone()?, Waker::new(poll.registry(), WAKER)?);
+    let poller = POLLER.get_or_init(|| Poller {
+        registry,
+        waker,
+        sockets: Mutex::default(),
+        alarms: Mutex::default(),
+    });
+    scheduler::spawn_thread("sockets", || poller.run(poll));
+    Ok(poller)
+}
+
+/// Events are edge-triggered: the next comes only after an operation would have blocked.
+pub fn add(id: Port, descriptor: &socket2::Socket, socket: &Arc<Shared>) -> io::Result<()> {
+    let poller = started()?;
+    let mut sockets = poller.sockets.lock();
+    let interest = Interest::READABLE | Interest::WRITABLE;
+    poller.registry.register(&mut SourceFd(&descriptor.as_raw_fd()), Token(id.0 as usize), interest)?;
+    sockets.insert(id, socket.clone());
+    Ok(())
+}
+
+pub fn remove(id: Port, descriptor: &socket2::Socket, alarm: Option<Instant>) {
+    let Some(poller) = POLLER.get() else { return };
+    _ = poller.registry.deregister(&mut SourceFd(&descriptor.as_raw_fd()));
+    poller.sockets.lock().remove(&id);
+    move_alarm(id, alarm, None);
+}
+
+pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
+    let Some(poller) = POLLER.get() else { return };
+    let mut alarms = poller.alarms.lock();
+    from.inspect(|&from| _ = alarms.remove(&(from, id)));
+    if let Some(to) = to {
+        if alarms.first().is_none_or(|first| to < first.0) {
+            _ = poller.waker.wake();
+        }
+        alarms.insert((to, id));
+    }
+}
+
+impl Poller {
+    fn run(&self, mut poll: Poll) {
+        let mut events = Events::with_capacity(256);
+        let find = |id: Port| self.sockets.lock().get(&id).cloned();
+        loop {
+            let next =
+                self.alarms.lock().first().map(|alarm| alarm.0.saturating_duration_since(Instant::now()));
+            // Only a signal makes it fail.
+            _ = poll.poll(&mut events, next);
+            for event in &events {
+                let is_readable = event.is_readable() || event.is_read_closed() || event.is_error();
+                if let Some(shared) = find(Port(event.token().0 as u64)) {
+                    shared.update(|socket| socket.input.is_drained &= !is_readable);
+                }
+            }
+            let now = Instant::now();
+            while let Some(id) = self.pop_due(now) {
+                find(id).inspect(|shared| {
+                    shared.update(|socket| _ = socket.alarm.take_if(|alarm| *alarm <= now))
+                });
+            }
+        }
+    }
+
+    fn pop_due(&self, now: Instant) -> Option<Port> {
+        let mut alarms = self.alarms.lock();
+        alarms.first().filter(|alarm| alarm.0 <= now)?;
+        alarms.pop_first().map(|alarm| alarm.1)
+    }
+}

@@ -1,0 +1,57 @@
+//! Safe types for what C passes.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::MaybeUninit;
+
+/// `ERL_NIF_TERM`. The library sees to it that a term does not outlive its environment.
+pub type Term = purlin_term::Term<'static>;
+
+/// Where a result goes. It may be null.
+#[repr(transparent)]
+pub struct Out<'a, T>(Option<&'a mut MaybeUninit<T>>);
+
+impl<T> Out<'_, T> {
+    /// Stores the value if there is one, and says so.
+    pub fn give(self, value: impl Into<Option<T>>) -> c_int {
+        let Some(value) = value.into() else { return 0 };
+        if let Some(place) = self.0 {
+            place.write(value);
+        }
+        1
+    }
+}
+
+/// An array whose length is passed beside it. An empty one may be null.
+#[repr(transparent)]
+pub struct Array<T>(*mut T);
+
+impl<T: Copy> Array<T> {
+    pub fn first(&self, count: usize) -> &[T] {
+        // SAFETY: the library passed this length with the array.
+        if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.0, count) } }
+    }
+
+    /// Fills the start of a buffer, whose length the caller has checked.
+    pub fn fill(&self, values: impl IntoIterator<Item = T>) {
+        for (index, value) in values.into_iter().enumerate() {
+            // SAFETY: the library passed a buffer of at least this length.
+            unsafe { self.0.add(index).write(value) }
+        }
+    }
+}
+
+/// A C string. Null counts as empty.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Text(pub *const c_char);
+
+impl Text {
+    pub fn get(&self) -> &CStr {
+        // SAFETY: the library passed a terminated string.
+        if self.0.is_null() { c"" } else { unsafe { CStr::from_ptr(self.0) } }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.get().to_bytes()
+    }
+}

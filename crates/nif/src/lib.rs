@@ -1,0 +1,19 @@
+//! `erl_nif.h`, binary-compatible with stock's, and `erlang:load_nif/2`.
+//!
+//! The `enif_` functions are called only from C. Their parameter types state what the manual of
+//! `erl_nif` requires of the caller, which is the ground of every `unsafe` block here.
+
+mod binaries;
+mod call;
+mod env;
+mod ffi;
+mod library;
+mod maps;
+mod missing;
+mod monitors;
+mod processes;
+mod resources;
+mod system;
+mod terms;
+mod text;
+mod threads;

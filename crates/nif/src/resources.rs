@@ -1,0 +1,257 @@
+//! Resources: a library's memory, held by programs as references.
+
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_void};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use purlin_term::{Atom, Resource};
+
+use crate::call::defer;
+use crate::env::Env;
+use crate::ffi::{Array, Out, Term, Text};
+use crate::library::Library;
+use crate::monitors::{self, Monitor};
+use crate::text::{LATIN1, atom_from};
+
+const CREATE: c_int = 1;
+const TAKE_OVER: c_int = 2;
+
+static TYPES: Mutex<BTreeMap<(Atom, Atom), &'static Type>> = Mutex::new(BTreeMap::new());
+
+type Destructor = extern "C" fn(&Env, Object);
+
+/// The start of `ErlNifResourceTypeInit`, which every version has.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Callbacks {
+    destructor: Option<Destructor>,
+    stop: usize,
+    pub down: Option<extern "C" fn(&Env, Object, &Term, &Monitor)>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct AllCallbacks {
+    pub first: Callbacks,
+    members: c_int,
+    dynamic_call: Option<extern "C" fn(&Env, Object, *mut c_void)>,
+}
+
+#[derive(Default)]
+pub struct Type(Mutex<Owner>);
+
+#[derive(Default)]
+struct Owner {
+    callbacks: AllCallbacks,
+    library: Weak<Library>,
+    objects: usize,
+    /// Keeps the callbacks in memory while there are objects.
+    held: Option<Arc<Library>>,
+}
+
+impl Type {
+    pub fn owner(&self) -> (AllCallbacks, Option<Arc<Library>>) {
+        let owner = self.0.lock();
+        (owner.callbacks, owner.library.upgrade())
+    }
+
+    fn count(&self, change: isize) {
+        let mut owner = self.0.lock();
+        owner.objects = owner.objects.wrapping_add_signed(change);
+        owner.held = owner.library.upgrade().filter(|_| owner.objects > 0);
+    }
+}
+
+/// A change of a type's owner, which waits until the new library has loaded.
+pub struct Takeover(&'static Type, AllCallbacks);
+
+impl Takeover {
+    pub fn commit(self, library: &Arc<Library>) {
+        let mut owner = self.0.0.lock();
+        (owner.callbacks, owner.library) = (self.1, Arc::downgrade(library));
+        owner.held = (owner.objects > 0).then(|| library.clone());
+    }
+}
+
+/// What precedes an object in its allocation.
+#[repr(C, align(16))]
+pub struct Header {
+    pub kind: &'static Type,
+    size: usize,
+    pub resource: Weak<Resource>,
+    pub monitors: Mutex<Vec<Monitor>>,
+}
+
+/// The address of the library's part.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Object(usize);
+
+impl Object {
+    fn start(self) -> *mut Header {
+        (self.0 as *mut Header).wrapping_sub(1)
+    }
+
+    pub fn header(&self) -> &Header {
+        // SAFETY: objects come from `enif_alloc_resource`, and are used only until they are destroyed.
+        unsafe { &*self.start() }
+    }
+
+    pub fn of(resource: &Resource) -> Option<Object> {
+        resource.get::<Owned>().map(|owned| owned.0)
+    }
+}
+
+struct Owned(Object);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        let object = self.0;
+        defer(move || {
+            monitors::forget_all(object);
+            let kind = object.header().kind;
+            let (callbacks, library) = kind.owner();
+            callbacks.first.destructor.inspect(|destroy| destroy(&Env::apart(library.as_ref()), object));
+            // SAFETY: the last count is gone, and the destructor has returned.
+            unsafe {
+                object.start().drop_in_place();
+                libc::free(object.start().cast());
+            }
+            kind.count(-1);
+        });
+    }
+}
+
+fn open(
+    env: &Env,
+    name: Text,
+    callbacks: AllCallbacks,
+    flags: c_int,
+    tried: Out<c_int>,
+) -> Option<&'static Type> {
+    let (library, takeovers) = (env.library?, env.takeovers.as_ref()?);
+    let key = (library.module, atom_from(name.bytes(), LATIN1)?);
+    let mut types = TYPES.lock();
+    let existing = types.get(&key).copied().filter(|kind| kind.owner().1.is_some());
+    let action = flags & if existing.is_some() { TAKE_OVER } else { CREATE };
+    tried.give(if action == 0 { flags } else { action });
+    if action == 0 {
+        return None;
+    }
+    let kind = *types.entry(key).or_insert_with(|| Box::leak(Box::default()));
+    match existing {
+        Some(_) => takeovers.borrow_mut().push(Takeover(kind, callbacks)),
+        None => Takeover(kind, callbacks).commit(library),
+    }
+    Some(kind)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_open_resource_type(
+    env: &Env,
+    _module: Text,
+    name: Text,
+    destructor: Option<Destructor>,
+    flags: c_int,
+    tried: Out<c_int>,
+) -> Option<&'static Type> {
+    enif_open_resource_type_x(env, name, &Callbacks { destructor, ..Callbacks::default() }, flags, tried)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_open_resource_type_x(
+    env: &Env,
+    name: Text,
+    first: &Callbacks,
+    flags: c_int,
+    tried: Out<c_int>,
+) -> Option<&'static Type> {
+    open(env, name, AllCallbacks { first: *first, ..AllCallbacks::default() }, flags, tried)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_init_resource_type(
+    env: &Env,
+    name: Text,
+    given: &AllCallbacks,
+    flags: c_int,
+    tried: Out<c_int>,
+) -> Option<&'static Type> {
+    let mut callbacks = *given;
+    callbacks.first.destructor.take_if(|_| given.members < 1);
+    callbacks.first.down.take_if(|_| given.members < 3);
+    callbacks.dynamic_call.take_if(|_| given.members < 4);
+    open(env, name, callbacks, flags, tried)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_alloc_resource(kind: &'static Type, size: usize) -> Object {
+    // SAFETY: the allocation has room for the header, and `malloc` aligns it. The first count is the library's.
+    unsafe {
+        let start = libc::malloc(size_of::<Header>().saturating_add(size)).cast::<Header>();
+        if start.is_null() {
+            return Object(0);
+        }
+        let object = Object(start.add(1) as usize);
+        let resource = Resource::new(Owned(object), size_of::<Header>() + size);
+        start.write(Header { kind, size, resource: Arc::downgrade(&resource), monitors: Mutex::default() });
+        std::mem::forget(resource);
+        kind.count(1);
+        object
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_keep_resource(object: Object) {
+    std::mem::forget(object.header().resource.upgrade());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_release_resource(object: Object) {
+    let resource = object.header().resource.as_ptr();
+    // SAFETY: the library gives up a count that it got from allocating or keeping the object.
+    unsafe { Arc::decrement_strong_count(resource) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_sizeof_resource(object: Object) -> usize {
+    object.header().size
+}
+
+/// In a destructor, the result is a reference to nothing.
+#[unsafe(no_mangle)]
+extern "C" fn enif_make_resource(env: &Env, object: Object) -> Term {
+    env.heap().resource(object.header().resource.upgrade().unwrap_or_else(|| Resource::new((), 0)))
+}
+
+fn object_in(term: Term, kind: &Type) -> Option<Object> {
+    Object::of(term.as_resource()?).filter(|object| std::ptr::eq(object.header().kind, kind))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_get_resource(_: Option<&Env>, term: Term, kind: Option<&Type>, out: Out<Object>) -> c_int {
+    out.give(kind.and_then(|kind| object_in(term, kind)))
+}
+
+/// The bytes are copied, so the binary does not need the resource.
+#[unsafe(no_mangle)]
+extern "C" fn enif_make_resource_binary(env: &Env, _: Object, data: Array<u8>, size: usize) -> Term {
+    env.heap().binary(data.first(size))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_dynamic_resource_call(
+    env: &Env,
+    module: Term,
+    name: Term,
+    term: Term,
+    data: *mut c_void,
+) -> c_int {
+    let call = || {
+        let kind = *TYPES.lock().get(&(module.as_atom()?, name.as_atom()?))?;
+        kind.owner().0.dynamic_call?(env, object_in(term, kind)?, data);
+        Some(())
+    };
+    call().is_none().into()
+}
