@@ -12,6 +12,9 @@ main() ->
     Fill(),
     ?RAISES(badarg, ets:select(More)),
     ?RAISES(badarg, ets:next(first, '$end_of_table')),
+    ?RAISES(badarg, ets:info(make_ref())),
+    ets:insert(first, {4, binary:copy(<<0>>, 1000)}),
+    ?SAME([1000], [Size || {_, Size, _} <- ets:info(first, binary)]),
 
     %% What is in the table only under another name is never seen under this one.
     {Reader, Monitor} = spawn_monitor(fun read/0),

@@ -111,7 +111,6 @@ impl<'a> Handle<'a> {
                 .get()
                 .map(|table| Handle::Borrowed(resource, table))
                 .ok_or_else(|| badarg(atom!("type"))),
-            None if table.is_reference() => Err(badarg(atom!("id"))),
             None => Err(badarg(atom!("type"))),
         }
     }

@@ -1,10 +1,10 @@
 //! `ets:info/1,2`.
 
 use purlin_term::identifier::this_node;
-use purlin_term::{Atom, Term, atom};
+use purlin_term::{Atom, Heap, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif, time};
 
-use crate::store::Kind;
+use crate::store::{Kind, Position};
 use crate::table::{Handle, Protection, State, badarg};
 
 const SUMMARY: &str = "id decentralized_counters read_concurrency write_concurrency compressed memory owner \
@@ -12,7 +12,7 @@ const SUMMARY: &str = "id decentralized_counters read_concurrency write_concurre
 
 #[bif("ets:info/1,2", reads)]
 fn info<'a>(cx: &'a Context, table: Term<'a>, item: Option<Term<'a>>) -> BifResult<'a> {
-    if !table.is_atom() && !table.is_reference() {
+    if !table.is_atom() && table.as_resource().is_none() {
         return Err(badarg(atom!("type")));
     }
     let Ok(table) = Handle::find(table) else { return Ok(atom::UNDEFINED.term()) };
@@ -29,6 +29,18 @@ fn describe<'a>(cx: &'a Context, table: &Handle<'_>, state: &State, item: &str) 
     Some(match item {
         "size" => Term::size(state.store.len()),
         "memory" => Term::size(state.store.words()),
+        "binary" => {
+            // Copies hold the same binaries, each once more than the table does.
+            let mut found = Vec::new();
+            state.store.scan(&Position::Start, None, false, |objects| {
+                let copies = Heap::new();
+                objects.iter().for_each(|object| _ = object.copy_to(&copies));
+                found
+                    .extend(copies.binaries().map(|binary| (binary.address, binary.bytes, binary.count - 1)));
+                true
+            });
+            cx.list(found)
+        }
         "id" => table.identifier(cx),
         "name" => state.name.term(),
         "named_table" => Term::bool(table.is_named),

@@ -189,6 +189,8 @@ fn match_spec_test<'a>(cx: &'a Context, object: Term<'a>, source: Term<'a>, kind
             Ok(cx.make((atom::OK, result, Term::NIL, Term::NIL)))
         }
         Err(SpecError::Invalid(problem)) => Ok(cx.make((atom::ERROR, vec![(atom::ERROR, problem)]))),
-        Err(SpecError::TooDeep) => Err(Raise::SYSTEM_LIMIT),
+        Err(SpecError::TooDeep) => {
+            Ok(cx.make((atom::ERROR, vec![(atom::ERROR, "Excessive nesting; system limit reached")])))
+        }
     }
 }

@@ -37,7 +37,7 @@ impl OldSpace {
 
     /// The shared binaries that this space and `young` hold.
     pub fn binaries(&self, young: &Heap) -> Vec<super::SharedBinary> {
-        young.handles.binaries().chain(self.handles.binaries()).collect()
+        young.binaries().chain(self.handles.binaries()).collect()
     }
 
     fn start(&self) -> *mut u64 {

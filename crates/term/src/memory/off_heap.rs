@@ -125,6 +125,11 @@ impl<'a> Term<'a> {
 }
 
 impl Heap {
+    /// The shared binaries that the heap holds.
+    pub fn binaries(&self) -> impl Iterator<Item = SharedBinary> {
+        self.handles.binaries()
+    }
+
     pub fn resource(&self, resource: Arc<Resource>) -> Term<'_> {
         self.handle(Kind::Resource, Arc::into_raw(resource) as u64)
     }
