@@ -18,12 +18,13 @@ fn update<'a>(
     table: Term<'a>,
     key: Term<'a>,
     default: Option<Term<'a>>,
+    on_bag: Raise<'static>,
     mut plan: impl FnMut(&Table, &[Term<'_>], &mut Changes<'a>) -> BifResult<'a>,
 ) -> BifResult<'a, Option<Term<'a>>> {
     let table = Handle::find(table)?;
     let store = &mut table.write(cx)?.store;
     if !table.kind.is_set() {
-        return Err(badarg(atom!("table_type")));
+        return Err(on_bag);
     }
     if default.is_some_and(|default| table.key_of(default).is_none()) {
         return Err(badarg(atom!("default")));
@@ -70,7 +71,7 @@ fn update_element<'a>(
     default: Option<Term<'a>>,
 ) -> BifResult<'a> {
     let updates = if updates.is_list() { updates } else { cx.cons(updates, Term::NIL) };
-    let updated = update(cx, table, key, default, |table, object, changes| {
+    let updated = update(cx, table, key, default, Raise::BADARG, |table, object, changes| {
         for update in updates.as_list().ok_or(Raise::BADARG)? {
             let (position, value) = update.decode::<(Term<'a>, Term<'a>)>().ok_or(Raise::BADARG)?;
             changes.push((index_of(position, table, object)?, value));
@@ -88,7 +89,7 @@ fn update_counter<'a>(
     operations: Term<'a>,
     default: Option<Term<'a>>,
 ) -> BifResult<'a> {
-    let updated = update(cx, table, key, default, |table, object, changes| {
+    let updated = update(cx, table, key, default, badarg(atom!("table_type")), |table, object, changes| {
         let mut apply = |operation: &[Term<'a>]| count(cx, table, object, operation, changes);
         if operations.is_integer() {
             apply(&[Term::size(table.key_index + 2), operations])
@@ -112,10 +113,13 @@ fn count<'a>(
     changes: &mut Changes<'a>,
 ) -> BifResult<'a> {
     let &[position, increment, ref limit @ ..] = operation else { return Err(Raise::BADARG) };
+    if !operation.iter().all(|part| part.is_integer()) {
+        return Err(Raise::BADARG);
+    }
     let index = index_of(position, table, object)?;
     let earlier = changes.iter().rfind(|change| change.0 == index);
     let old = earlier.map_or_else(|| cx.copy(object[index]), |change| change.1);
-    if !old.is_integer() || !operation.iter().all(|part| part.is_integer()) {
+    if !old.is_integer() {
         return Err(Raise::BADARG);
     }
     let sum = number::add(cx, old, increment).map_err(|_| Raise::SYSTEM_LIMIT)?;

@@ -200,8 +200,8 @@ impl Handles {
     /// The shared binaries that the chain holds.
     pub fn binaries(&self) -> impl Iterator<Item = SharedBinary> {
         let linked = |address: u64| Some(address as *const u64).filter(|handle| !handle.is_null());
-        // SAFETY: a linked handle outlives the chain, and holds a count on its target.
         let handles = std::iter::successors(linked(self.0.get() as u64), move |handle| {
+            // SAFETY: a linked handle outlives the chain, and holds a count on its target.
             linked(unsafe { *handle.add(NEXT) })
         });
         // SAFETY: as above.
