@@ -8,7 +8,7 @@ use purlin_term::layout::MAX_HEAP_BITS;
 use purlin_term::{OwnedTerm, iodata};
 
 use crate::env::{Env, enif_make_badarg};
-use crate::ffi::{Array, Out, Term};
+use crate::ffi::{Array, Out, OutTerm, Term, Word};
 
 /// The start of `ErlNifBinary`.
 #[repr(C)]
@@ -51,13 +51,13 @@ impl Binary {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_inspect_binary(env: Option<&Env>, term: Term, out: Out<Binary>) -> c_int {
-    out.give(Binary::view(env, term))
+extern "C" fn enif_inspect_binary(env: Option<&Env>, term: Word, out: Out<Binary>) -> c_int {
+    out.give(Binary::view(env, term.get()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_inspect_iolist_as_binary(env: &Env, term: Term, out: Out<Binary>) -> c_int {
-    out.give(iodata::to_binary(env.heap(), term).and_then(|binary| Binary::view(Some(env), binary)))
+extern "C" fn enif_inspect_iolist_as_binary(env: &Env, term: Word, out: Out<Binary>) -> c_int {
+    out.give(iodata::to_binary(env.heap(), term.get()).and_then(|binary| Binary::view(Some(env), binary)))
 }
 
 #[unsafe(no_mangle)]
@@ -84,16 +84,16 @@ extern "C" fn enif_release_binary(binary: &mut Binary) {
 
 /// The buffer moves to the heap even if its bytes are copied, since the library may still read them.
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_binary(env: &Env, binary: &mut Binary) -> Term {
+extern "C" fn enif_make_binary(env: &Env, binary: &mut Binary) -> Word {
     let (heap, is_snug) = (env.heap(), (binary.size..=binary.size * 2).contains(&binary.capacity()));
     match binary.buffer.take().and_then(|buffer| buffer.move_to(heap).as_bits()) {
-        Some(whole) if is_snug => heap.sub_bits(whole, 0, binary.size * 8),
-        _ => heap.binary(binary.bytes()),
+        Some(whole) if is_snug => heap.sub_bits(whole, 0, binary.size * 8).into(),
+        _ => heap.binary(binary.bytes()).into(),
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_new_binary(env: &Env, size: usize, out: Out<Term>) -> *mut u8 {
+extern "C" fn enif_make_new_binary(env: &Env, size: usize, out: OutTerm) -> *mut u8 {
     let mut data = std::ptr::null_mut();
     if size <= MAX_BITS / 8 {
         out.give(env.heap().bitstring_with(size * 8, |bytes| data = bytes.as_mut_ptr()));
@@ -102,14 +102,15 @@ extern "C" fn enif_make_new_binary(env: &Env, size: usize, out: Out<Term>) -> *m
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_sub_binary(env: &Env, term: Term, start: usize, size: usize) -> Term {
-    let whole = term.as_bits().filter(|bits| start.saturating_add(size) <= bits.len() / 8);
-    whole.map_or_else(|| enif_make_badarg(env), |whole| env.heap().sub_bits(whole, start * 8, size * 8))
+extern "C" fn enif_make_sub_binary(env: &Env, term: Word, start: usize, size: usize) -> Word {
+    let whole = term.get().as_bits().filter(|bits| start.saturating_add(size) <= bits.len() / 8);
+    whole
+        .map_or_else(|| enif_make_badarg(env), |whole| env.heap().sub_bits(whole, start * 8, size * 8).into())
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_term_to_binary(_: Option<&Env>, term: Term, out: Out<Binary>) -> c_int {
-    let bytes = external::encode(term, Default::default()).ok();
+extern "C" fn enif_term_to_binary(_: Option<&Env>, term: Word, out: Out<Binary>) -> c_int {
+    let bytes = external::encode(term.get(), Default::default()).ok();
     out.give(bytes.and_then(|bytes| Binary::allocate(bytes.len(), bytes.len(), &bytes)))
 }
 
@@ -118,7 +119,7 @@ extern "C" fn enif_binary_to_term(
     env: &Env,
     data: Array<u8>,
     size: usize,
-    out: Out<Term>,
+    out: OutTerm,
     flags: c_uint,
 ) -> usize {
     const SAFE: c_uint = 0x2000_0000;

@@ -9,13 +9,14 @@ use purlin_vm::code::nif::Nif;
 use purlin_vm::execution::TIME_SLICE;
 use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
 use purlin_vm::{BifResult, Context, Raise, bif};
+use smallvec::SmallVec;
 
-use crate::env::{Env, NO_VALUE, Place, enif_make_badarg};
-use crate::ffi::{Array, Term, Text};
+use crate::env::{Env, Place, enif_make_badarg};
+use crate::ffi::{Array, Term, Text, Word};
 use crate::library::Library;
 use crate::text::{LATIN1, atom_from};
 
-pub type Entry = for<'a> extern "C" fn(&Env, c_int, *const purlin_term::Term<'a>) -> Option<Term>;
+pub type Entry = extern "C" fn(&Env, c_int, *const Word) -> Word;
 
 pub const CPU_BOUND: c_uint = 1;
 pub const IO_BOUND: c_uint = 2;
@@ -72,13 +73,14 @@ impl Nif for Function {
 impl Function {
     fn run<'a>(&self, env: &Env, arguments: &[purlin_term::Term<'a>]) -> (Ending, purlin_term::Term<'a>) {
         THREAD_TYPE.set(self.job.flags + 1);
-        let result = (self.job.entry)(env, arguments.len() as c_int, arguments.as_ptr());
-        let reason = match (env.exception.get(), env.scheduled.get(), result) {
+        let words: SmallVec<[Word; 8]> = arguments.iter().map(|&argument| argument.into()).collect();
+        let result = (self.job.entry)(env, words.len() as c_int, words.as_ptr());
+        let reason = match (env.exception.get(), env.scheduled.get()) {
             (Some(reason), ..) => reason,
-            (_, Some((job, arguments)), _) => {
+            (_, Some((job, arguments))) => {
                 return (Ending::Scheduled(Function { library: self.library.clone(), job }), arguments);
             }
-            (.., Some(value)) if !value.is(NO_VALUE) => return (Ending::Value, value),
+            _ if result != Word::NONE => return (Ending::Value, result.get()),
             _ => atom!("nif_returned_no_term").term(),
         };
         let heap = env.heap();
@@ -135,13 +137,16 @@ extern "C" fn enif_schedule_nif(
     flags: c_uint,
     entry: Entry,
     count: c_uint,
-    arguments: Array<Term>,
-) -> Term {
+    arguments: Array<Word>,
+) -> Word {
     let Some(name) = atom_from(name.bytes(), LATIN1).filter(|_| flags <= IO_BOUND) else {
         return enif_make_badarg(env);
     };
-    env.scheduled.set(Some((Job { name, entry, flags }, env.heap().tuple(arguments.first(count as usize)))));
-    NO_VALUE
+    env.scheduled.set(Some((
+        Job { name, entry, flags },
+        env.heap().tuple_from(count as usize, arguments.terms(count as usize)),
+    )));
+    Word::NONE
 }
 
 #[unsafe(no_mangle)]

@@ -4,16 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use purlin_term::{Heap, IntoTerm, OwnedTerm, Pid, atom};
 use purlin_vm::Context;
 
 use crate::call::Job;
-use crate::ffi::{Out, Term};
+use crate::ffi::{OutTerm, Term, Word};
 use crate::library::Library;
 use crate::resources::Takeover;
-
-/// What a NIF returns in place of a result. No program can make this immediate.
-pub const NO_VALUE: Term = Term::catch(0);
 
 pub enum Place<'a> {
     Process(&'a Context),
@@ -27,6 +26,8 @@ pub struct Env<'a> {
     pub exception: Cell<Option<Term>>,
     /// What `enif_schedule_nif` asked for, with the tuple of its arguments.
     pub scheduled: Cell<Option<(Job, Term)>>,
+    /// Copies of the tuples with atoms that the library has looked into, by address.
+    pub shown: Mutex<HashMap<usize, Box<[Word]>>>,
     /// Present while the library loads.
     pub takeovers: Option<RefCell<Vec<Takeover>>>,
 }
@@ -47,6 +48,7 @@ impl<'a> Env<'a> {
             library,
             exception: Cell::new(None),
             scheduled: Cell::new(None),
+            shown: Mutex::default(),
             takeovers: None,
         }
     }
@@ -61,8 +63,23 @@ impl<'a> Env<'a> {
         unsafe { &*std::ptr::from_ref(heap) }
     }
 
-    pub fn make(&self, value: impl IntoTerm<'static>) -> Term {
-        self.heap().make(value)
+    pub fn make(&self, value: impl IntoTerm<'static>) -> Word {
+        self.heap().make(value).into()
+    }
+
+    /// The elements as C sees them, for as long as the environment lives.
+    pub fn show(&self, elements: &[Term]) -> *const Word {
+        if !elements.iter().any(|element| element.is_atom()) {
+            return elements.as_ptr().cast();
+        }
+        let words = elements.iter().map(|&element| Word::from(element));
+        let mut shown = self.shown.lock();
+        let copy = shown.entry(elements.as_ptr() as usize).or_default();
+        // The address may have been another environment's, and used again.
+        if !words.clone().eq(copy.iter().copied()) {
+            *copy = words.collect();
+        }
+        copy.as_ptr()
     }
 }
 
@@ -81,27 +98,27 @@ extern "C" fn enif_clear_env(env: &mut Env) {
 
 /// The copy shares no literals, since a purge would not find it.
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_copy(env: &Env, term: Term) -> Term {
-    OwnedTerm::new(term).move_to(env.heap())
+extern "C" fn enif_make_copy(env: &Env, term: Word) -> Word {
+    OwnedTerm::new(term.get()).move_to(env.heap()).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn enif_raise_exception(env: &Env, reason: Term) -> Term {
-    env.exception.set(Some(reason));
-    NO_VALUE
+pub extern "C" fn enif_raise_exception(env: &Env, reason: Word) -> Word {
+    env.exception.set(Some(reason.get()));
+    Word::NONE
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn enif_make_badarg(env: &Env) -> Term {
-    enif_raise_exception(env, atom::BADARG.term())
+pub extern "C" fn enif_make_badarg(env: &Env) -> Word {
+    enif_raise_exception(env, atom::BADARG.term().into())
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_has_pending_exception(env: &Env, reason: Out<Term>) -> c_int {
+extern "C" fn enif_has_pending_exception(env: &Env, reason: OutTerm) -> c_int {
     reason.give(env.exception.get())
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_is_exception(_: Option<&Env>, term: Term) -> c_int {
-    term.is(NO_VALUE).into()
+extern "C" fn enif_is_exception(_: Option<&Env>, term: Word) -> c_int {
+    (term == Word::NONE).into()
 }

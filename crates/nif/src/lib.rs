@@ -13,6 +13,7 @@ mod missing;
 mod monitors;
 mod processes;
 mod resources;
+mod select;
 mod system;
 mod terms;
 mod text;

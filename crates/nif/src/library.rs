@@ -11,7 +11,7 @@ use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 use crate::call::{self, Entry, Function, IO_BOUND, Job};
 use crate::env::Env;
-use crate::ffi::{Array, Text};
+use crate::ffi::{Array, Text, Word};
 use crate::text::{LATIN1, atom_from};
 
 /// The modules whose NIFs are declared as BIFs, and so need no library. `prim_net` calls itself `net`.
@@ -38,9 +38,9 @@ struct Description {
     name: Text,
     count: c_uint,
     functions: Array<Declaration>,
-    load: Option<extern "C" fn(&Env, &Private, Term<'_>) -> c_int>,
+    load: Option<extern "C" fn(&Env, &Private, Word) -> c_int>,
     reload: *const c_void,
-    upgrade: Option<extern "C" fn(&Env, &Private, &Private, Term<'_>) -> c_int>,
+    upgrade: Option<extern "C" fn(&Env, &Private, &Private, Word) -> c_int>,
     unload: Option<extern "C" fn(&Env, *mut c_void)>,
 }
 
@@ -162,8 +162,12 @@ fn load(cx: &Context, path: &CString, information: Term<'_>) -> Result<(), Refus
     let env = Env { takeovers: Some(Default::default()), ..Env::of_process(cx, &library) };
     let previous = previous.as_ref().and_then(|module| module.nifs.library.get()?.downcast_ref::<Library>());
     let (step, status) = match (previous, description.upgrade) {
-        (None, _) => ("load", description.load.map_or(0, |load| load(&env, &library.private, information))),
-        (Some(old), Some(upgrade)) => ("upgrade", upgrade(&env, &library.private, &old.private, information)),
+        (None, _) => {
+            ("load", description.load.map_or(0, |load| load(&env, &library.private, information.into())))
+        }
+        (Some(old), Some(upgrade)) => {
+            ("upgrade", upgrade(&env, &library.private, &old.private, information.into()))
+        }
         (Some(_), None) => return Err(("upgrade", "Upgrade not supported by this NIF library.".into())),
     };
     if status != 0 {

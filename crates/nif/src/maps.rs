@@ -3,48 +3,48 @@
 use std::ffi::c_int;
 
 use crate::env::Env;
-use crate::ffi::{Array, Out, Term};
+use crate::ffi::{Array, Out, OutTerm, Term, Word};
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_new_map(env: &Env) -> Term {
-    env.heap().map_from([])
+extern "C" fn enif_make_new_map(env: &Env) -> Word {
+    env.heap().map_from([]).into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn enif_make_map_from_arrays(
     env: &Env,
-    keys: Array<Term>,
-    values: Array<Term>,
+    keys: Array<Word>,
+    values: Array<Word>,
     count: usize,
-    out: Out<Term>,
+    out: OutTerm,
 ) -> c_int {
-    let map = env.heap().map_from(keys.first(count).iter().copied().zip(values.first(count).iter().copied()));
+    let map = env.heap().map_from(keys.terms(count).zip(values.terms(count)));
     out.give(map.as_map().filter(|map| map.len() == count).map(|map| map.term()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_get_map_size(_: Option<&Env>, map: Term, out: Out<usize>) -> c_int {
-    out.give(map.as_map().map(|map| map.len()))
+extern "C" fn enif_get_map_size(_: Option<&Env>, map: Word, out: Out<usize>) -> c_int {
+    out.give(map.get().as_map().map(|map| map.len()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_get_map_value(_: Option<&Env>, map: Term, key: Term, out: Out<Term>) -> c_int {
-    out.give(map.as_map().and_then(|map| map.get(key)))
+extern "C" fn enif_get_map_value(_: Option<&Env>, map: Word, key: Word, out: OutTerm) -> c_int {
+    out.give(map.get().as_map().and_then(|map| map.get(key.get())))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_map_put(env: &Env, map: Term, key: Term, value: Term, out: Out<Term>) -> c_int {
-    out.give(map.as_map().map(|map| map.put(env.heap(), key, value)))
+extern "C" fn enif_make_map_put(env: &Env, map: Word, key: Word, value: Word, out: OutTerm) -> c_int {
+    out.give(map.get().as_map().map(|map| map.put(env.heap(), key.get(), value.get())))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_map_update(env: &Env, map: Term, key: Term, value: Term, out: Out<Term>) -> c_int {
-    out.give(map.as_map().and_then(|map| map.update(env.heap(), key, value)))
+extern "C" fn enif_make_map_update(env: &Env, map: Word, key: Word, value: Word, out: OutTerm) -> c_int {
+    out.give(map.get().as_map().and_then(|map| map.update(env.heap(), key.get(), value.get())))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_map_remove(env: &Env, map: Term, key: Term, out: Out<Term>) -> c_int {
-    out.give(map.as_map().map(|map| map.remove(env.heap(), key)))
+extern "C" fn enif_make_map_remove(env: &Env, map: Word, key: Word, out: OutTerm) -> c_int {
+    out.give(map.get().as_map().map(|map| map.remove(env.heap(), key.get())))
 }
 
 /// It fits in an `ErlNifMapIterator`.
@@ -57,11 +57,11 @@ struct MapIterator {
 #[unsafe(no_mangle)]
 extern "C" fn enif_map_iterator_create(
     _: Option<&Env>,
-    map: Term,
+    map: Word,
     out: Out<MapIterator>,
     end: c_int,
 ) -> c_int {
-    let Some(map) = map.as_map().filter(|_| matches!(end, 1 | 2)) else { return 0 };
+    let Some(map) = map.get().as_map().filter(|_| matches!(end, 1 | 2)) else { return 0 };
     out.give(MapIterator { pairs: map.iter().collect(), position: if end == 1 { 1 } else { map.len() } })
 }
 
@@ -96,8 +96,8 @@ extern "C" fn enif_map_iterator_prev(_: Option<&Env>, iterator: &mut MapIterator
 extern "C" fn enif_map_iterator_get_pair(
     _: Option<&Env>,
     iterator: &MapIterator,
-    key: Out<Term>,
-    value: Out<Term>,
+    key: OutTerm,
+    value: OutTerm,
 ) -> c_int {
     let Some(pair) = iterator.pairs.get(iterator.position.wrapping_sub(1)) else { return 0 };
     key.give(pair.0);

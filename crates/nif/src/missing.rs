@@ -12,7 +12,7 @@ macro_rules! missing {
 }
 
 missing! {
-    enif_select enif_select_x enif_port_command
+    enif_port_command
     enif_get_atom_cache_index enif_max_atom_cache_index
     enif_inspect_iovec enif_free_iovec enif_ioq_create enif_ioq_destroy enif_ioq_enq_binary enif_ioq_enqv
     enif_ioq_size enif_ioq_deq enif_ioq_peek enif_ioq_peek_head

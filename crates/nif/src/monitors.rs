@@ -11,7 +11,7 @@ use purlin_vm::process::{self, table};
 
 use crate::call::defer;
 use crate::env::Env;
-use crate::ffi::{Out, Term};
+use crate::ffi::{Out, Word};
 use crate::resources::Object;
 
 static ACTIVE: Mutex<BTreeMap<Monitor, Weak<Resource>>> = Mutex::new(BTreeMap::new());
@@ -47,7 +47,7 @@ fn process_exited(pid: Pid) {
             {
                 let (callbacks, library) = object.header().kind.owner();
                 let env = Env::apart(library.as_ref());
-                callbacks.first.down.inspect(|down| down(&env, object, &pid.term(), &monitor));
+                callbacks.first.down.inspect(|down| down(&env, object, &pid.term().into(), &monitor));
             }
         });
     }
@@ -57,7 +57,7 @@ fn process_exited(pid: Pid) {
 extern "C" fn enif_monitor_process(
     _: Option<&Env>,
     object: Object,
-    target: &Term,
+    target: &Word,
     out: Out<Monitor>,
 ) -> c_int {
     static HOOK: Once = Once::new();
@@ -66,7 +66,7 @@ extern "C" fn enif_monitor_process(
     if header.kind.owner().0.first.down.is_none() {
         return -1;
     }
-    let Some(pid) = target.as_pid() else { return 1 };
+    let Some(pid) = target.get().as_pid() else { return 1 };
     let monitor = Monitor { pid: pid.0, id: next_reference_id(), unused: [0; 2] };
     // The hook waits for this lock, so it cannot miss the monitor.
     let mut active = ACTIVE.lock();
@@ -90,6 +90,6 @@ extern "C" fn enif_compare_monitors(first: &Monitor, second: &Monitor) -> c_int 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_monitor_term(env: &Env, monitor: &Monitor) -> Term {
-    env.heap().reference(monitor.id, None)
+extern "C" fn enif_make_monitor_term(env: &Env, monitor: &Monitor) -> Word {
+    env.heap().reference(monitor.id, None).into()
 }

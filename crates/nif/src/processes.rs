@@ -6,36 +6,39 @@ use purlin_term::{OwnedTerm, atom};
 use purlin_vm::process::{self, Address, Signal, registry, table};
 
 use crate::env::Env;
-use crate::ffi::{Out, Term};
+use crate::ffi::{OutTerm, Term, Word};
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_self<'a>(env: &Env, out: &'a mut std::mem::MaybeUninit<Term>) -> Option<&'a mut Term> {
-    env.caller.map(|pid| out.write(pid.term()))
+extern "C" fn enif_self<'a>(env: &Env, out: &'a mut std::mem::MaybeUninit<Word>) -> Option<&'a mut Word> {
+    env.caller.map(|pid| out.write(pid.term().into()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_send(_: Option<&Env>, to: &Term, _: Option<&Env>, message: Term) -> c_int {
-    to.as_pid().is_some_and(|to| process::send_signal(to, Signal::Message(OwnedTerm::new(message)))).into()
+extern "C" fn enif_send(_: Option<&Env>, to: &Word, _: Option<&Env>, message: Word) -> c_int {
+    to.get()
+        .as_pid()
+        .is_some_and(|to| process::send_signal(to, Signal::Message(OwnedTerm::new(message.get()))))
+        .into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_get_local_pid(_: Option<&Env>, term: Term, out: Out<Term>) -> c_int {
-    out.give(term.as_pid().map(|_| term))
+extern "C" fn enif_get_local_pid(_: Option<&Env>, term: Word, out: OutTerm) -> c_int {
+    out.give(term.get().as_pid().map(|_| term.get()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_get_local_port(_: Option<&Env>, term: Term, out: Out<Term>) -> c_int {
-    out.give(term.as_port().map(|_| term))
+extern "C" fn enif_get_local_port(_: Option<&Env>, term: Word, out: OutTerm) -> c_int {
+    out.give(term.get().as_port().map(|_| term.get()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_set_pid_undefined(out: Out<Term>) {
+extern "C" fn enif_set_pid_undefined(out: OutTerm) {
     out.give(atom::UNDEFINED.term());
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_is_pid_undefined(pid: &Term) -> c_int {
-    (*pid == atom::UNDEFINED).into()
+extern "C" fn enif_is_pid_undefined(pid: &Word) -> c_int {
+    (pid.get() == atom::UNDEFINED).into()
 }
 
 #[unsafe(no_mangle)]
@@ -44,13 +47,13 @@ extern "C" fn enif_is_current_process_alive(env: &Env) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_is_process_alive(_: Option<&Env>, pid: &Term) -> c_int {
-    pid.as_pid().is_some_and(table::exists).into()
+extern "C" fn enif_is_process_alive(_: Option<&Env>, pid: &Word) -> c_int {
+    pid.get().as_pid().is_some_and(table::exists).into()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_is_port_alive(_: Option<&Env>, port: &Term) -> c_int {
-    port.decode().is_some_and(Address::exists).into()
+extern "C" fn enif_is_port_alive(_: Option<&Env>, port: &Word) -> c_int {
+    port.get().decode().is_some_and(Address::exists).into()
 }
 
 fn whereis(name: Term) -> Option<Term> {
@@ -58,11 +61,11 @@ fn whereis(name: Term) -> Option<Term> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_whereis_pid(_: Option<&Env>, name: Term, out: Out<Term>) -> c_int {
-    out.give(whereis(name).filter(|found| found.is_pid()))
+extern "C" fn enif_whereis_pid(_: Option<&Env>, name: Word, out: OutTerm) -> c_int {
+    out.give(whereis(name.get()).filter(|found| found.is_pid()))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_whereis_port(_: Option<&Env>, name: Term, out: Out<Term>) -> c_int {
-    out.give(whereis(name).filter(|found| found.is_port()))
+extern "C" fn enif_whereis_port(_: Option<&Env>, name: Word, out: OutTerm) -> c_int {
+    out.give(whereis(name.get()).filter(|found| found.is_port()))
 }

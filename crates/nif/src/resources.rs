@@ -9,7 +9,7 @@ use purlin_term::{Atom, Resource};
 
 use crate::call::defer;
 use crate::env::Env;
-use crate::ffi::{Array, Out, Term, Text};
+use crate::ffi::{Array, Out, Term, Text, Word};
 use crate::library::Library;
 use crate::monitors::{self, Monitor};
 use crate::text::{LATIN1, atom_from};
@@ -26,8 +26,8 @@ type Destructor = extern "C" fn(&Env, Object);
 #[derive(Clone, Copy, Default)]
 pub struct Callbacks {
     destructor: Option<Destructor>,
-    stop: usize,
-    pub down: Option<extern "C" fn(&Env, Object, &Term, &Monitor)>,
+    pub stop: Option<extern "C" fn(&Env, Object, c_int, c_int)>,
+    pub down: Option<extern "C" fn(&Env, Object, &Word, &Monitor)>,
 }
 
 #[repr(C)]
@@ -180,6 +180,7 @@ extern "C" fn enif_init_resource_type(
 ) -> Option<&'static Type> {
     let mut callbacks = *given;
     callbacks.first.destructor.take_if(|_| given.members < 1);
+    callbacks.first.stop.take_if(|_| given.members < 2);
     callbacks.first.down.take_if(|_| given.members < 3);
     callbacks.dynamic_call.take_if(|_| given.members < 4);
     open(env, name, callbacks, flags, tried)
@@ -221,8 +222,8 @@ extern "C" fn enif_sizeof_resource(object: Object) -> usize {
 
 /// In a destructor, the result is a reference to nothing.
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_resource(env: &Env, object: Object) -> Term {
-    env.heap().resource(object.header().resource.upgrade().unwrap_or_else(|| Resource::new((), 0)))
+extern "C" fn enif_make_resource(env: &Env, object: Object) -> Word {
+    env.heap().resource(object.header().resource.upgrade().unwrap_or_else(|| Resource::new((), 0))).into()
 }
 
 fn object_in(term: Term, kind: &Type) -> Option<Object> {
@@ -230,27 +231,27 @@ fn object_in(term: Term, kind: &Type) -> Option<Object> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_get_resource(_: Option<&Env>, term: Term, kind: Option<&Type>, out: Out<Object>) -> c_int {
-    out.give(kind.and_then(|kind| object_in(term, kind)))
+extern "C" fn enif_get_resource(_: Option<&Env>, term: Word, kind: Option<&Type>, out: Out<Object>) -> c_int {
+    out.give(kind.and_then(|kind| object_in(term.get(), kind)))
 }
 
 /// The bytes are copied, so the binary does not need the resource.
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_resource_binary(env: &Env, _: Object, data: Array<u8>, size: usize) -> Term {
-    env.heap().binary(data.first(size))
+extern "C" fn enif_make_resource_binary(env: &Env, _: Object, data: Array<u8>, size: usize) -> Word {
+    env.heap().binary(data.first(size)).into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn enif_dynamic_resource_call(
     env: &Env,
-    module: Term,
-    name: Term,
-    term: Term,
+    module: Word,
+    name: Word,
+    term: Word,
     data: *mut c_void,
 ) -> c_int {
     let call = || {
-        let kind = *TYPES.lock().get(&(module.as_atom()?, name.as_atom()?))?;
-        kind.owner().0.dynamic_call?(env, object_in(term, kind)?, data);
+        let kind = *TYPES.lock().get(&(module.get().as_atom()?, name.get().as_atom()?))?;
+        kind.owner().0.dynamic_call?(env, object_in(term.get(), kind)?, data);
         Some(())
     };
     call().is_none().into()

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use purlin_vm::{scheduler, time};
 
 use crate::env::{Env, enif_make_badarg};
-use crate::ffi::{Array, Term, Text};
+use crate::ffi::{Array, Text, Word};
 use crate::library::VERSION;
 
 #[unsafe(no_mangle)]
@@ -91,20 +91,20 @@ extern "C" fn enif_time_offset(unit: u32) -> i64 {
     enif_convert_time_unit(time::offset(), NANOSECONDS, unit)
 }
 
-fn timestamp(env: &Env, microseconds: i64) -> Term {
+fn timestamp(env: &Env, microseconds: i64) -> Word {
     const MILLION: i64 = 1_000_000;
     env.make((microseconds / MILLION / MILLION, microseconds / MILLION % MILLION, microseconds % MILLION))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_now_time(env: &Env) -> Term {
+extern "C" fn enif_now_time(env: &Env) -> Word {
     static LAST: AtomicI64 = AtomicI64::new(0);
     LAST.fetch_max(time::system() / 1000, Ordering::SeqCst);
     timestamp(env, LAST.fetch_add(1, Ordering::SeqCst))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_cpu_time(env: &Env) -> Term {
+extern "C" fn enif_cpu_time(env: &Env) -> Word {
     let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it writes one `timespec`.
     match unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut used) } {
@@ -115,7 +115,7 @@ extern "C" fn enif_cpu_time(env: &Env) -> Term {
 
 /// They are all positive.
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_unique_integer(env: &Env, properties: c_int) -> Term {
+extern "C" fn enif_make_unique_integer(env: &Env, properties: c_int) -> Word {
     const MONOTONIC: c_int = 2;
     env.make(purlin_process_bifs::next_unique_integer(properties & MONOTONIC != 0))
 }
