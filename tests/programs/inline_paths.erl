@@ -22,7 +22,8 @@ main() ->
     Large = maps:from_keys([x, y | lists:seq(1, 40)], 5),
     each(fun map_fields/1, #{x => 1, y => 2}, [#{a => 0, x => 3, y => 4}, #{x => 3, y => 4, z => 0}, Large]),
     each(fun record_fields/1, #point{x = 1, y = 2}, [#wider{w = 9, x = 3, y = 4}]),
-    each(fun traces/1, 2, [0, 1, 100, 5000]).
+    each(fun traces/1, 2, [0, 1, 100, 5000]),
+    each(fun lists/1, 3, [0, 1, 40000]).
 
 each(Check, Usual, Others) ->
     lists:foreach(fun(_) -> Check(Usual) end, lists:seq(1, ?WARM_UP)),
@@ -89,3 +90,26 @@ descend(0) -> [];
 descend(Depth) ->
     Trace = try error(Depth) catch error:_:Entries -> [Name || {_, Name, _, _} <- Entries] end,
     [Trace | descend(Depth - 1)].
+
+%% Long enough to be collected, to yield and to leave native code while half built.
+lists(Length) ->
+    Numbers = lists:seq(1, Length),
+    Expected = lists:reverse(lists:foldl(fun(N, Acc) -> [{N, N / 2} | Acc] end, [], Numbers)),
+    Expected = lists:map(fun(N) -> {N, N / 2} end, Numbers),
+    Expected = collecting(Numbers),
+    true = [Pair || {N, _} = Pair <- Expected, N rem 3 =:= 0] =:= lists:reverse(thirds(Expected, [])),
+    true = doubled(Numbers ++ [0.5 | last]) =:= lists:foldr(fun(N, Rest) -> [2 * N | Rest] end, [1.0 | last], Numbers),
+    [erlang, doubled, doubled, lists | _] =
+        try doubled([1 | Numbers] ++ [a]) catch error:badarith:Trace -> [if M =:= erlang -> M; true -> F end || {M, F, _, _} <- Trace] end.
+
+thirds([{N, _} = Pair | Rest], Acc) when N rem 3 =:= 0 -> thirds(Rest, [Pair | Acc]);
+thirds([_ | Rest], Acc) -> thirds(Rest, Acc);
+thirds([], Acc) -> Acc.
+
+doubled([N | Rest]) -> [2 * N | doubled(Rest)];
+doubled(End) -> End.
+
+collecting([N | Rest]) ->
+    N rem 1000 =:= 0 andalso garbage_collect(self(), [{type, minor}]),
+    [{N, N / 2} | collecting(Rest)];
+collecting([]) -> [].

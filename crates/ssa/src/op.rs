@@ -94,6 +94,8 @@ spelled! {
         Bound "bound" (callable: Symbol, function: Symbol),
         /// The bitstring may be appended to in place, which holds only until it has been.
         Writable "writable",
+        /// The term is in the nursery.
+        Young "young",
         /// Both are the same word.
         Same "same",
         /// Of two small integers.
@@ -135,6 +137,10 @@ spelled! {
         /// The low bits of an atom's hash.
         AtomHash "atom_hash" (mask: u32),
         Cons "cons",
+        /// A list cell whose tail is nil until it is set.
+        OpenCell "open_cell",
+        /// Takes an open cell that is young, and its tail.
+        SetTail "set_tail",
         Tuple "tuple",
         /// Takes a tuple, then constant indexes and values in turn.
         UpdateTuple "update_tuple" (arity: u32),
@@ -229,6 +235,7 @@ impl Op {
             | Op::Guard { .. }
             | Op::Assume { .. }
             | Op::SetPosition
+            | Op::SetTail
             | Op::WriteInteger { .. }
             | Op::WriteFloat { .. } => Repr::Nothing,
             _ if self.is_terminator() => Repr::Nothing,
@@ -241,6 +248,7 @@ impl Op {
         matches!(
             self,
             Op::SetPosition
+                | Op::SetTail
                 | Op::Lengthen { .. }
                 | Op::Helper { effect: Effect::Writes, .. }
                 | Op::Call { .. }
@@ -268,7 +276,8 @@ impl Op {
         self.can_be_rebuilt()
             || matches!(
                 self,
-                UpdateTuple { .. }
+                OpenCell
+                    | UpdateTuple { .. }
                     | UpdateFields { .. }
                     | WithKeys { .. }
                     | NewCursor

@@ -26,15 +26,24 @@ const LARGEST_PEELED: usize = 100;
 
 /// A function that is being translated, and that tail calls from the same frame can jump back to.
 pub struct Loop {
-    function: &'static Function,
+    pub function: &'static Function,
     /// How many frames wait for it.
-    callers: usize,
+    pub callers: usize,
     /// Absent while the first round is being translated.
-    header: Option<Block>,
+    pub header: Option<Block>,
+    /// Whether it builds a list, whose last cell is then one more parameter.
+    pub builds_list: bool,
     /// The arguments that are known funs which the loop is specialized to. It must get them again.
     kept: Vec<Option<Value>>,
     /// The ends of the first round, with the arguments for the second, if it may have one.
     rounds: Option<Vec<(Block, Vec<Value>)>>,
+}
+
+impl Loop {
+    /// Whether it can go round with these arguments.
+    pub fn accepts(&self, args: &[Value]) -> bool {
+        self.kept.iter().zip(args).all(|(kept, arg)| kept.is_none_or(|kept| kept == *arg))
+    }
 }
 
 impl Builder {
@@ -46,11 +55,13 @@ impl Builder {
     }
 
     /// Translates a function into the current block, in place of the current instance.
+    /// To build a list, it gets the last cell after its arguments.
     pub(super) fn body(&mut self, function: &'static Function, arguments: &[Value]) {
-        let flow = self.flow_of(function);
+        let (flow, builds_list) = (self.flow_of(function), arguments.len() > function.arity as usize);
         let is_peeled = function.code().instructions.len() <= LARGEST_PEELED
             && self.ssa.values.len() < 2000
-            && !flow.has_receive;
+            && !flow.has_receive
+            && !flow.builds_list;
         let (budget, cursor) = (self.budget, self.now.registers.cursor);
         let caller = std::mem::replace(&mut self.now, Instance::new(function, flow.clone(), arguments));
         self.now.registers.cursor = cursor;
@@ -59,10 +70,11 @@ impl Builder {
             function,
             callers: self.callers.len(),
             header: None,
+            builds_list,
             kept: Vec::new(),
             rounds: is_peeled.then(Vec::new),
         });
-        let rounds = if flow.calls_itself_last && !is_peeled {
+        let rounds = if builds_list || flow.calls_itself_last && !is_peeled {
             self.leave_block().map(|block| (block, arguments.to_vec())).into_iter().collect()
         } else {
             self.run_instance();
@@ -78,8 +90,11 @@ impl Builder {
             let header = self.merge(rounds);
             let params = self.ssa[header].params.clone();
             params.iter().for_each(|&param| self.set_type(param, Type::ANY));
-            let arguments: Vec<_> =
+            let mut arguments: Vec<_> =
                 kept.iter().zip(params).map(|(kept, param)| kept.unwrap_or(param)).collect();
+            if let Some(last) = arguments.pop_if(|_| builds_list) {
+                *self.last_cell() = last;
+            }
             if let Some(own) = self.loops.last_mut() {
                 (own.header, own.kept) = (Some(header), kept);
             }
@@ -98,6 +113,7 @@ impl Builder {
         if self.callers.is_empty() {
             return self.terminate(Op::Return, &[result], &[]);
         }
+        let result = self.close_list(result).unwrap_or(result);
         let block = self.leave_block();
         self.callers
             .last_mut()
@@ -120,6 +136,7 @@ impl Builder {
         let count = arity + usize::from(matches!(callee, Callee::Fun));
         let args: Vec<_> = (0..count).map(|index| self.get(Operand::x(index))).collect();
         match callee {
+            Callee::Local(_) if !is_tail && self.list_recursion(&args) => (),
             Callee::Local(index) => {
                 self.call_function(&self.now.function.module().functions[index as usize], &args, is_tail)
             }
@@ -211,7 +228,9 @@ impl Builder {
         }
         let flow = self.flow_of(function);
         !flow.has_receive
-            && (!flow.calls_itself_last || passes_fun && copies == 0 || size <= TINY || copies == 1)
+            && (!flow.calls_itself_last && !flow.builds_list
+                || passes_fun && copies == 0
+                || !flow.builds_list && (size <= TINY || copies == 1))
     }
 
     fn call_function(&mut self, function: &'static Function, args: &[Value], is_tail: bool) {
@@ -223,14 +242,10 @@ impl Builder {
         let is_copy =
             |index: usize| self.loops[..index].iter().any(|outer| std::ptr::eq(outer.function, function));
         match own_loop.filter(|&index| !is_copy(index) || self.loops[index].header.is_some()) {
-            Some(index)
-                if self.loops[index]
-                    .kept
-                    .iter()
-                    .zip(args)
-                    .any(|(kept, arg)| kept.is_some_and(|kept| kept != *arg)) => {}
+            Some(index) if !self.loops[index].accepts(args) => (),
             Some(index) if let Some(header) = self.loops[index].header => {
-                return self.terminate(Op::Jump, args, &[header]);
+                let last = self.loops[index].builds_list.then(|| *self.last_cell());
+                return self.terminate(Op::Jump, &[args, last.as_slice()].concat(), &[header]);
             }
             Some(index) if self.loops[index].rounds.is_some() => {
                 let round = self.leave_block().map(|block| (block, args.to_vec()));

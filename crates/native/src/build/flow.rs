@@ -64,6 +64,7 @@ pub struct Flow {
     /// Before each position. The Y registers that handlers need are not counted inside their `try`.
     pub live: Vec<Live>,
     pub calls_itself_last: bool,
+    pub builds_list: bool,
     pub has_receive: bool,
 }
 
@@ -102,7 +103,9 @@ impl Flow {
         let is_own_call =
             |op| matches!(op, Op::TailCall { callee: Callee::Local(index), .. } if index == function.index);
         let calls_itself_last = code.instructions.iter().any(|instruction| is_own_call(instruction.op));
-        Flow { rank, order, is_merge, is_loop_header, live, calls_itself_last, has_receive }
+        let builds_list =
+            code.instructions.iter().any(|instruction| matches!(instruction.op, Op::FinishList { .. }));
+        Flow { builds_list, rank, order, is_merge, is_loop_header, live, calls_itself_last, has_receive }
     }
 }
 
@@ -144,7 +147,11 @@ fn live_before(code: &Code, position: usize, all: &[Live]) -> Live {
         }
         Op::Allocate { slots } => live.y.0 = live.y.0.checked_shr(slots).unwrap_or(0),
         Op::Deallocate { slots } => live.y.0 = live.y.0.checked_shl(slots).unwrap_or(0),
-        Op::TestHeap { .. } | Op::Jump { .. } | Op::MoveFloat { .. } | Op::Float { .. } => (),
+        Op::TestHeap { .. }
+        | Op::FinishList { .. }
+        | Op::Jump { .. }
+        | Op::MoveFloat { .. }
+        | Op::Float { .. } => (),
     }
     let float = |index: u32| Bits::only(index as usize);
     match op {

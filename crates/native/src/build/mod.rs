@@ -9,6 +9,7 @@ mod control;
 mod flow;
 mod helpers;
 mod keyed;
+mod lists;
 mod masking;
 mod predicates;
 mod selection;
@@ -238,7 +239,7 @@ impl Builder {
             Bytecode::Allocate { slots } => self.now.registers.allocate(slots as usize),
             Bytecode::Deallocate { slots } => self.now.registers.deallocate(slots as usize),
             // Lowering checks for what is really allocated.
-            Bytecode::TestHeap { .. } => (),
+            Bytecode::TestHeap { .. } | Bytecode::FinishList { .. } => (),
             Bytecode::Jump { to } => self.goto(to),
             Bytecode::Is { fail, .. }
             | Bytecode::IsTuple { fail, .. }

@@ -34,6 +34,8 @@ pub struct Suspended {
     pub values: Vec<Value>,
     /// The blocks that return to it, each with its result.
     pub returns: Vec<(Block, Value)>,
+    /// Whether it stands for a recursion that builds a list. Its last values are then the last cell and the first.
+    pub is_list: bool,
 }
 
 impl Registers {
@@ -130,6 +132,7 @@ impl Builder {
             frame: FrameState { function: self.now.function, position, y, x, floats },
             values,
             returns: Vec::new(),
+            is_list: false,
         }
     }
 

@@ -83,6 +83,7 @@ pub enum Condition {
     FloatEqual,
     Finite,
     HeapHasRoom(u32),
+    InNursery,
     /// Uses up a reduction.
     HasTime,
 }

@@ -56,7 +56,7 @@ pub fn result(op: Op, count: usize, arg: impl Fn(usize) -> Type) -> Type {
     let or_failure = |success: Type| Type { kinds: success.kinds | Kinds::FAILURE, ..success };
     match op {
         Op::Constant { term } => Type::of_constant(term.0),
-        Op::Cons => Type::of(Kinds::CONS),
+        Op::Cons | Op::OpenCell => Type::of(Kinds::CONS),
         Op::Tuple => Type::tuple(count as u32),
         Op::UpdateTuple { arity } => Type::tuple(arity),
         Op::WithKeys { keyed } | Op::UpdateFields { keyed, .. } => Type::of(keyed.kinds()),

@@ -328,5 +328,8 @@ impl Walk<'_> {
 
 /// Whether a repeat of the test has the same outcome, and types do not already record it.
 fn is_remembered(test: Test) -> bool {
-    !matches!(test, Test::Is { .. } | Test::Arity { .. } | Test::Succeeded | Test::HasTime | Test::Writable)
+    !matches!(
+        test,
+        Test::Is { .. } | Test::Arity { .. } | Test::Succeeded | Test::HasTime | Test::Writable | Test::Young
+    )
 }

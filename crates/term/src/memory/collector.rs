@@ -83,7 +83,10 @@ impl OldSpace {
     ) -> OldSpace {
         let literals = Shareable::now();
         let condemned = if literals.any_condemned { literal::condemned_words() } else { 0 };
-        let block = Block::new(self.used_words + young.used_words() + condemned + spare_words);
+        let words = self.used_words + young.used_words() + condemned + spare_words;
+        // Large blocks come in few sizes, so that the allocator hands out pages that it has used before.
+        let block =
+            Block::new(if words > 1 << 17 && spare_words > 0 { words.next_power_of_two() } else { words });
         let former = std::mem::replace(self, OldSpace { block: Some(block), ..OldSpace::default() });
         // SAFETY: the caller's promise.
         unsafe { self.evacuate(literals, [&young.handles, &former.handles], roots) };

@@ -17,6 +17,8 @@ pub struct Heap {
     /// What [`Heap::has_room`] tests: `end`, or 0 once a collection is due.
     limit: Cell<usize>,
     end: Cell<usize>,
+    /// Where the nursery starts, and its size in bytes.
+    nursery_range: [usize; 2],
     /// Words in overflow blocks, and a share of the new off-heap data.
     overflow_words: Cell<usize>,
     off_heap_bytes: Cell<usize>,
@@ -33,6 +35,8 @@ const OFF_HEAP_BYTES: usize = 1 << 20;
 impl Heap {
     pub const TOP_OFFSET: usize = offset_of!(Heap, top);
     pub const LIMIT_OFFSET: usize = offset_of!(Heap, limit);
+
+    pub const NURSERY_RANGE_OFFSET: usize = offset_of!(Heap, nursery_range);
 
     pub fn new() -> Heap {
         Heap::default()
@@ -55,6 +59,7 @@ impl Heap {
         }
         let (start, end) =
             self.nursery.as_ref().map_or((0, 0), |block| (block.start() as usize, block.end() as usize));
+        self.nursery_range = [start, end - start];
         self.top.set(start);
         self.end.set(end);
         self.limit.set(end);
@@ -104,6 +109,17 @@ impl Heap {
         if self.off_heap_bytes.get() > OFF_HEAP_BYTES {
             self.request_collection();
         }
+    }
+
+    /// Replaces the tail of a list cell, which may have become old.
+    ///
+    /// # Safety
+    /// `cell` belongs to this heap's process, and only the code that is building its list has seen it.
+    pub unsafe fn set_tail<'a>(&'a self, cell: Term<'a>, tail: Term<'a>) {
+        let field = cell.address().wrapping_add(1);
+        // SAFETY: the caller's promise.
+        unsafe { field.write(tail.word()) };
+        self.remember(field);
     }
 
     /// Notes that a young term was stored in `field`, which may be part of an old object.

@@ -166,6 +166,10 @@ pub enum Op {
     Call { callee: Callee, arity: u32 },
     TailCall { callee: Callee, arity: u32 },
     Return,
+    /// Follows the call in `[Head | recursion(...)]`, which native code may make a loop that builds the list
+    /// forward. One frame of `slots` registers then stands for all of the recursion's, with the first cell in
+    /// Y0 and the last in Y1. In such a frame this ends the list and returns it; otherwise it does nothing.
+    FinishList { head: Operand, slots: u32 },
     /// Marks `slot` with the handler, which finds class, reason and raw trace in X registers.
     Try { slot: Operand, handler: Position },
     ToFloat { src: Operand, dst: u32 },

@@ -101,6 +101,8 @@ pub mod offsets {
 
     pub const HEAP_TOP: i32 = (offset_of!(Context, heap) + Heap::TOP_OFFSET) as i32;
     pub const HEAP_LIMIT: i32 = (offset_of!(Context, heap) + Heap::LIMIT_OFFSET) as i32;
+    pub const NURSERY_START: i32 = (offset_of!(Context, heap) + Heap::NURSERY_RANGE_OFFSET) as i32;
+    pub const NURSERY_BYTES: i32 = NURSERY_START + 8;
     pub const REDUCTIONS: i32 = offset_of!(Context, reductions) as i32;
     pub const STACK_POINTER: i32 = (offset_of!(Context, stack) + Stack::POINTER_OFFSET) as i32;
     pub const STACK_LIMIT: i32 = (offset_of!(Context, stack) + Stack::LIMIT_OFFSET) as i32;

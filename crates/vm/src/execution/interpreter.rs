@@ -314,6 +314,15 @@ impl Context {
                         (function, position, slots) = (caller, after, size);
                         continue 'function;
                     }
+                    Op::FinishList { slots: own, .. } if own as usize == slots => {
+                        let [first, last] = [0, 1].map(|index| banks.get(Operand::new(Bank::Y, index)));
+                        // SAFETY: native code left this frame to finish the list.
+                        unsafe { cx.set_tail(last, banks.get(Operand::x(0))) };
+                        banks.set(Operand::x(0), first);
+                        self.stack.pop(slots);
+                        return Ok(Next::Return);
+                    }
+                    Op::FinishList { .. } => (),
                     Op::Try { slot, handler } => banks.set(slot, Term::catch(handler)),
                     Op::ToFloat { src, dst } => {
                         profiling.then(|| profile.record(0, banks.get(src)));

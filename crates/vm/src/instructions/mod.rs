@@ -5,6 +5,7 @@ pub mod apply;
 pub mod bit_building;
 pub mod bit_matching;
 pub mod errors;
+pub mod lists;
 pub mod maps;
 pub mod records;
 

@@ -46,6 +46,7 @@ impl Lowering<'_> {
             Test::FloatLess => (Condition::FloatLess, true),
             Test::FloatEqual => (Condition::FloatEqual, true),
             Test::Finite => (Condition::Finite, true),
+            Test::Young => (Condition::InNursery, true),
             Test::HasTime => (Condition::HasTime, true),
             Test::Succeeded => {
                 return (

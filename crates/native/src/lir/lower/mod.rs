@@ -212,6 +212,10 @@ impl Lowering<'_> {
                 let inputs = self.all_in_registers(args);
                 return Some(self.compute_as(Repr::Float, Op::Float(op), &inputs));
             }
+            ssa::Op::SetTail => {
+                let (cell, tail) = (self.register(args[0]), self.input(args[1]));
+                self.store(cell, 8 - purlin_term::layout::CONS as i32, tail);
+            }
             ssa::Op::IntToFloat => {
                 let number = self.untag(args[0]);
                 return Some(self.compute_as(Repr::Float, Op::IntToFloat, &[number.into()]));

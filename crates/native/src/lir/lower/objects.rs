@@ -22,7 +22,7 @@ impl Lowering<'_> {
     pub(super) fn words_of(&self, value: Value) -> usize {
         let inst = &self.ssa[value];
         match inst.op {
-            ssa::Op::Cons | ssa::Op::Box => 2,
+            ssa::Op::Cons | ssa::Op::OpenCell | ssa::Op::Box => 2,
             ssa::Op::Tuple | ssa::Op::WithKeys { .. } => 1 + inst.args.len(),
             ssa::Op::MakeFun { .. } => 2 + inst.args.len(),
             ssa::Op::UpdateTuple { arity } => 1 + arity as usize,
@@ -125,6 +125,11 @@ impl Lowering<'_> {
             }
             ssa::Op::Cons => {
                 self.initialize_all(0, args);
+                self.claim(2, layout::CONS)
+            }
+            ssa::Op::OpenCell => {
+                self.initialize_all(0, args);
+                self.initialize(1, Input::Immediate(layout::NIL as i32));
                 self.claim(2, layout::CONS)
             }
             ssa::Op::Tuple => self.boxed(Kind::Tuple, &[], args),

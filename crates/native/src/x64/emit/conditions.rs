@@ -61,6 +61,11 @@ impl Emitter<'_> {
                 self.asm.lea(SCRATCH, memory(HEAP, 8 * words as i32));
                 self.asm.basic(Basic::Cmp, SCRATCH, memory(CONTEXT, offsets::HEAP_LIMIT));
             }
+            Condition::InNursery => {
+                self.asm.load(SCRATCH, args[0].reg());
+                self.asm.basic(Basic::Sub, SCRATCH, memory(CONTEXT, offsets::NURSERY_START));
+                self.asm.basic(Basic::Cmp, SCRATCH, memory(CONTEXT, offsets::NURSERY_BYTES));
+            }
             Condition::HasTime => self.asm.basic_immediate(Basic::Sub, REDUCTIONS, 1),
             Condition::HeaderByte { .. } | Condition::Header { .. } => {
                 return test_header(&mut self.asm, condition, header_of(args[0].reg()));
@@ -70,6 +75,7 @@ impl Emitter<'_> {
             Condition::Less => Flag::LESS,
             Condition::Greater | Condition::HasTime => Flag::GREATER,
             Condition::AnyBit(_) => !Flag::EQUAL,
+            Condition::InNursery => Flag::BELOW,
             Condition::FloatLess => Flag::ABOVE,
             Condition::Finite => !Flag::PARITY,
             Condition::HeapHasRoom(_) => !Flag::ABOVE,

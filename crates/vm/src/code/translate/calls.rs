@@ -125,3 +125,20 @@ pub(super) fn frame_before_return(rest: &[Beam]) -> Option<u32> {
         _ => None,
     }
 }
+
+/// If `rest` starts with `[Head | recursion(...)]` as a function's result: the call, the head and the frame's size.
+pub(super) fn list_recursion(rest: &[Beam], own_entry: u32) -> Option<(&Beam, &Raw, u32)> {
+    let [call, room, cons, after @ ..] = rest else { return None };
+    match (call.opcode, &call.operands[..], room.opcode, cons.opcode, &cons.operands[..]) {
+        (
+            Opcode::Call,
+            [_, callee],
+            Opcode::TestHeap,
+            Opcode::PutList,
+            [head, Raw::X(0, _), Raw::X(0, _)],
+        ) if number(callee) == own_entry && !matches!(head, Raw::X(..)) => {
+            Some((call, head, frame_before_return(after)?))
+        }
+        _ => None,
+    }
+}

@@ -60,11 +60,19 @@ pub(super) fn function(function: &Function) -> Code {
     let (head, body) = beam.split_at(head_length);
     let lines =
         head.iter().filter(|instruction| instruction.opcode == Opcode::Line).map(std::slice::from_ref);
+    // With several such calls, stack traces would show how they alternate.
+    let mut list_sites =
+        (0..body.len()).filter_map(|index| calls::list_recursion(&body[index..], info.entry_label));
+    let list_site = list_sites.next().filter(|_| list_sites.next().is_none());
     let rests = [body, head].into_iter().flat_map(|part| (0..part.len()).map(move |index| &part[index..]));
     for rest in lines.chain(rests) {
         translator.frame_before_return = calls::frame_before_return(&rest[1..]);
         if translator.instruction(&rest[0]).is_none() {
             translator.fail_with(atom!("bad_instruction"), Atom::named(rest[0].opcode.name()).term());
+        }
+        if let Some((_, head, frame)) = list_site.filter(|site| std::ptr::eq(site.0, &rest[0])) {
+            let head = translator.operand(head);
+            translator.emit(Op::FinishList { head, slots: frame + 2 });
         }
     }
     translator.finish()
