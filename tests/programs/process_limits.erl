@@ -34,6 +34,7 @@ inspection() ->
     ?SAME(12345, byte_size(?H(Binary))),
     Depth = erlang:system_flag(backtrace_depth, 0),
     ?SAME(1, try error(?H(shallow)) catch _:_:Trace -> length(Trace) end),
+    ?SAME({current_stacktrace, []}, process_info(self(), current_stacktrace)),
     erlang:system_flag(backtrace_depth, Depth).
 
 %% An exit signal does not use it up.

@@ -134,6 +134,7 @@ impl<'a> Inspection<'a> {
                 self.current_function().map_or(atom::UNDEFINED.term(), |function| cx.make(function))
             }
             "current_location" => self.current_location(),
+            "current_stacktrace" if purlin_vm::execution::trace::depth() == 0 => Term::NIL,
             "current_stacktrace" => cx.current_stacktrace(),
             "dictionary" => cx.list(cx.dictionary()),
             "garbage_collection" => self.collection_settings(),

@@ -22,6 +22,7 @@ fn set_internal_state(cx: &Context, key: Atom, value: Term<'_>) -> BifResult<'st
         "wait"
         | "node_tab_delayed_delete"
         | "binary_loop_limit"
+        | "re_loop_limit"
         | "unicode_loop_limit"
         | "ets_force_split"
         | "ets_force_trap" => {}
