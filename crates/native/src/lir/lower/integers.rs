@@ -191,8 +191,7 @@ impl Lowering<'_> {
     /// Multiplies by a reciprocal that is rounded up. A dividend has at most 60 bits of magnitude, so
     /// with 62 bits of reciprocal the error stays below `1 / divisor`; the last step rounds toward zero.
     fn divide_by(&mut self, dividend: VReg, divisor: u64) -> VReg {
-        let shift = (divisor - 1).ilog2() + 62;
-        let (reciprocal, excess) = (((1u128 << shift) / u128::from(divisor) + 1) as u64, shift as i32 - 64);
+        let (reciprocal, excess) = reciprocal_of(divisor);
         let scaled =
             if excess < 0 { self.alu(Alu::ShiftLeft, dividend, Input::Immediate(-excess)) } else { dividend };
         let reciprocal = self.compute(Op::Constant(reciprocal), &[]);
@@ -200,5 +199,33 @@ impl Lowering<'_> {
         let floor = self.alu(Alu::ShiftRightSigned, high, Input::Immediate(excess.max(0)));
         let is_negative = self.alu(Alu::ShiftRight, dividend, Input::Immediate(63));
         self.alu(Alu::Add, floor, is_negative)
+    }
+}
+
+/// The reciprocal, and by how many bits it is scaled beyond the 64 that a product's high word drops.
+fn reciprocal_of(divisor: u64) -> (u64, i32) {
+    let shift = (divisor - 1).ilog2() + 62;
+    (((1u128 << shift) / u128::from(divisor) + 1) as u64, shift as i32 - 64)
+}
+
+#[cfg(test)]
+mod tests {
+    use purlin_term::layout::{MAX_SMALL, MIN_SMALL};
+
+    #[test]
+    fn a_reciprocal_divides_exactly() {
+        let near_powers = (2..=60).flat_map(|power| [-1, 0, 1].map(|offset| (1 << power) + offset));
+        for divisor in (2..2000).chain(near_powers).filter(|&divisor| divisor <= MAX_SMALL) {
+            let (reciprocal, excess) = super::reciprocal_of(divisor as u64);
+            // The error is largest around the multiples that are furthest from zero.
+            let last = MAX_SMALL / divisor * divisor;
+            let edges = [0, divisor, -divisor, last, -last, MAX_SMALL, MIN_SMALL];
+            let dividends = edges.into_iter().flat_map(|edge| edge - 1..=edge + 1);
+            for dividend in dividends.filter(|dividend| (MIN_SMALL..=MAX_SMALL).contains(dividend)) {
+                let high = (i128::from(reciprocal as i64) * i128::from(dividend << (-excess).max(0))) >> 64;
+                let quotient = (high as i64 >> excess.max(0)) + i64::from(dividend < 0);
+                assert_eq!(quotient, dividend / divisor, "{dividend} div {divisor}");
+            }
+        }
     }
 }
