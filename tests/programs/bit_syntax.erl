@@ -2,6 +2,7 @@
 -include("check.hrl").
 
 main() ->
+    hot(fun(_) -> all_is_no_size(?H(all), ?H(<<1>>)) end),
     hot(fun(N) -> fixed(<<>>, N) end),
     [fixed(<<-1:Offset>>, Value) || Offset <- lists:seq(0, 16), Value <- ?H([0, -2, 16#0123456789abcdef01])],
     [sized(Offset, Size) || Offset <- lists:seq(0, 8), Size <- lists:seq(1, 72) ++ [127, 128, 600]],
@@ -66,3 +67,7 @@ request(_) -> other.
 
 low(V, Size) -> V band ((1 bsl Size) - 1).
 signed(V, Size) -> low(V + (1 bsl (Size - 1)), Size) - (1 bsl (Size - 1)).
+
+all_is_no_size(Size, Bits) ->
+    ?RAISES(badarg, <<Bits:Size/binary>>),
+    ?SAME(no, case Bits of <<Taken:Size/binary>> -> Taken; <<_:Size/bits, _/bits>> -> skipped; _ -> no end).

@@ -2,6 +2,7 @@
 
 use purlin_ssa::{IntOp, Kinds, Op, Overflow, Test, Value};
 use purlin_term::layout::MAX_HEAP_BITS;
+use purlin_vm::instructions::ALL_BITS;
 use purlin_vm::instructions::bit_building::{BLANK_BITS, FILL_BITS, Segment, SegmentKind};
 
 use super::Builder;
@@ -95,7 +96,7 @@ impl Builder {
 
     fn check_segment(&mut self, segment: Segment, value: Value, size: Value, pieces: &mut Vec<Piece>) {
         let (zero, unit) = (self.small(0), self.small(segment.unit.max(1)));
-        let is_whole = self.ssa.as_constant(size).is_some_and(|size| size == purlin_term::atom!("all"));
+        let is_whole = self.ssa.as_constant(size).is_some_and(|size| size.is(ALL_BITS));
         let string = self
             .ssa
             .as_constant(value)

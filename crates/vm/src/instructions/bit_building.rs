@@ -104,8 +104,7 @@ impl Segment {
             SegmentKind::Utf16 => Ok(character()?.len_utf16() * 16),
             SegmentKind::Utf32 => character().map(|_| 32),
             SegmentKind::Binary | SegmentKind::Append | SegmentKind::PrivateAppend => {
-                let wanted =
-                    if size.is_atom() && size == atom!("all") { None } else { Some(self.sized(size)?) };
+                let wanted = if size.is(super::ALL_BITS) { None } else { Some(self.sized(size)?) };
                 let available = value.as_bits().ok_or(bad("type", value))?.len();
                 match wanted {
                     Some(bits) => (bits <= available).then_some(bits).ok_or(bad("short", value)),

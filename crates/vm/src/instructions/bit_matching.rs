@@ -2,7 +2,7 @@
 //! `take_*` check, read and advance.
 
 use purlin_term::bits::{Cursor, segment};
-use purlin_term::{BitSlice, Bits, FromTerm, Term, atom};
+use purlin_term::{BitSlice, Bits, FromTerm, Term};
 
 use crate::{BifResult, Context, Raise, bif};
 
@@ -97,7 +97,7 @@ pub fn read_tail<'a>(cx: &'a Context, cursor: Cursor<'a>, offset: usize) -> BifR
     read_bits(cx, cursor, offset, cursor.rest().len().saturating_sub(offset))
 }
 
-/// Reads a segment of `size` units, which may be `all`, and moves past it.
+/// Reads a segment of `size` units, which may be `ALL_BITS`, and moves past it.
 #[inline(always)]
 fn take<'a>(
     cursor: Cursor<'a>,
@@ -108,7 +108,7 @@ fn take<'a>(
     let left = cursor.rest().len();
     let bits = match size.decode::<usize>() {
         Some(size) => size.checked_mul(unit).filter(|&bits| bits <= left),
-        None => Some(left).filter(|left| size == atom!("all") && left.is_multiple_of(unit.max(1))),
+        None => Some(left).filter(|left| size.is(super::ALL_BITS) && left.is_multiple_of(unit.max(1))),
     };
     let bits = bits.ok_or(NO_MATCH)?;
     read(bits).inspect(|_| cursor.advance(bits))

@@ -13,6 +13,9 @@ use purlin_term::Term;
 
 use crate::Bif;
 
+/// The size of a segment that takes all the bits there are. No variable can hold it, as one could hold `all`.
+pub const ALL_BITS: Term<'static> = Term::catch(0);
+
 /// If a helper takes a map or a record, and then keys with a value between each two: those arguments.
 #[inline]
 pub(crate) fn keyed_arguments<'a>(bif: &Bif, arguments: &'a [Term<'static>]) -> Option<&'a [Term<'static>]> {

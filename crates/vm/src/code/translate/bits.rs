@@ -6,6 +6,7 @@ use purlin_term::{BitSlice, Term, atom};
 
 use super::{Translator, elements, number};
 use crate::code::bytecode::*;
+use crate::instructions::ALL_BITS;
 use crate::instructions::bit_building::{self, Segment, SegmentKind};
 use crate::instructions::bit_matching::{self as matching, Flags};
 
@@ -53,15 +54,14 @@ impl Translator<'_> {
                     BsGetFloat2 => &matching::TAKE_FLOAT,
                     _ => &matching::TAKE_BITS,
                 };
-                self.helper_on(
-                    bif,
-                    &[cursor.clone(), size.clone(), unit.clone(), self.flags(flags)],
-                    Some(dst),
-                    self.label(fail),
-                );
+                let flags = self.size(self.flag_bits(flags));
+                let arguments = [self.operand(cursor), self.segment_size(size), self.operand(unit), flags];
+                let dst = self.operand(dst);
+                self.helper(bif, &arguments, dst, self.label(fail));
             }
-            (BsSkipBits2, [fail, arguments @ .., _]) => {
-                self.helper_on(&matching::SKIP_BITS, arguments, None, self.label(fail))
+            (BsSkipBits2, [fail, cursor, size, unit, _]) => {
+                let arguments = [self.operand(cursor), self.segment_size(size), self.operand(unit)];
+                self.helper(&matching::SKIP_BITS, &arguments, DISCARD, self.label(fail))
             }
             (
                 BsGetUtf8 | BsSkipUtf8 | BsGetUtf16 | BsSkipUtf16 | BsGetUtf32 | BsSkipUtf32,
@@ -83,6 +83,13 @@ impl Translator<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    fn segment_size(&mut self, size: &Raw) -> Operand {
+        match size {
+            Raw::Atom(_) if self.value(size) == atom!("all") => self.constant(ALL_BITS),
+            _ => self.operand(size),
+        }
     }
 
     fn on_cursor(
@@ -202,13 +209,9 @@ impl Translator<'_> {
             let (kind, value, size) = if name == "string" {
                 let bytes =
                     self.module.file.strings.get(number(value) as usize..)?.get(..number(size) as usize)?;
-                (
-                    SegmentKind::Binary,
-                    self.constant(self.heap.binary(bytes)),
-                    self.constant(atom!("all").term()),
-                )
+                (SegmentKind::Binary, self.constant(self.heap.binary(bytes)), self.constant(ALL_BITS))
             } else {
-                (SegmentKind::named(name)?, self.operand(value), self.operand(size))
+                (SegmentKind::named(name)?, self.operand(value), self.segment_size(size))
             };
             let little = Flags::unpack(self.flag_bits(flags)).little;
             let segment =
