@@ -75,6 +75,19 @@ NIF(print) {
     return enif_make_string(env, text, ERL_NIF_LATIN1);
 }
 
+NIF(queue_head) {
+    ErlNifIOVec *vector = NULL;
+    ERL_NIF_TERM tail, head;
+    if (!enif_inspect_iovec(env, 3, argv[0], &tail, &vector)) return enif_make_badarg(env);
+    ErlNifIOQueue *queue = enif_ioq_create(ERL_NIF_IOQ_NORMAL);
+    size_t left;
+    enif_ioq_enqv(queue, vector, 1);
+    enif_ioq_deq(queue, 2, &left);
+    enif_ioq_peek_head(env, queue, NULL, &head);
+    enif_ioq_destroy(queue);
+    return enif_make_tuple3(env, head, enif_make_int(env, left), tail);
+}
+
 static void *greet(void *pid) {
     ErlNifEnv *env = enif_alloc_env();
     enif_send(NULL, pid, env, enif_make_list2(env, ATOM("hello"), enif_make_uint64(env, -1)));
@@ -119,7 +132,7 @@ static ErlNifFunc functions[] = {
     {"generation", 0, generation}, {"fail", 1, fail}, {"is_ok", 1, is_ok}, {"count_down", 2, count_down},
     {"normal", 1, where}, {"dirty", 1, where, ERL_NIF_DIRTY_JOB_IO_BOUND}, {"invert", 1, invert},
     {"twice", 1, twice}, {"print", 1, print}, {"from_thread", 0, from_thread}, {"new_thing", 1, new_thing},
-    {"select_pipe", 1, select_pipe}, {"stop_pipe", 2, stop_pipe},
+    {"select_pipe", 1, select_pipe}, {"stop_pipe", 2, stop_pipe}, {"queue_head", 1, queue_head},
 };
 
 ERL_NIF_INIT(sample, functions, load, NULL, upgrade, NULL)

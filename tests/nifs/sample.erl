@@ -28,6 +28,8 @@ values() ->
     <<_:3, Unaligned:800/bits, _/bits>> = ?H(<<-1:900>>),
     ?SAME([<<>>, <<"abab">>, <<-1:1600>>], [twice(Data) || Data <- [[], ["a", $b], Unaligned]]),
     ?SAME("007 x {a,1} 1.5", print({a, 1})),
+    [A, B, C] = [binary:copy(<<N>>, Size) || {N, Size} <- [{1, 2}, {2, 70000}, {3, 70000}]],
+    ?SAME({binary:part(B, 1, 69999), 139999, []}, queue_head([A, B, C])),
     ?SAME(0, from_thread()),
     ?SAME([hello, 1 bsl 64 - 1], next()).
 
@@ -60,3 +62,4 @@ from_thread() -> erlang:nif_error(not_loaded).
 new_thing(_) -> erlang:nif_error(not_loaded).
 select_pipe(_) -> erlang:nif_error(not_loaded).
 stop_pipe(_, _) -> erlang:nif_error(not_loaded).
+queue_head(_) -> erlang:nif_error(not_loaded).

@@ -12,7 +12,7 @@ use crate::ffi::{Array, Out, OutTerm, Term, Word};
 
 /// The start of `ErlNifBinary`.
 #[repr(C)]
-struct Binary {
+pub struct Binary {
     size: usize,
     data: *const u8,
     /// A shared binary that starts with the bytes, if the library owns them.
@@ -40,7 +40,7 @@ impl Binary {
         Some(Binary { size: bytes.len(), data: bytes.as_ptr(), buffer: None })
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: the buffer or the inspected term holds them.
         if self.size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.data, self.size) } }
     }
@@ -78,7 +78,7 @@ extern "C" fn enif_realloc_binary(binary: &mut Binary, size: usize) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_release_binary(binary: &mut Binary) {
+pub extern "C" fn enif_release_binary(binary: &mut Binary) {
     binary.buffer = None;
 }
 

@@ -60,7 +60,7 @@ impl<T> Out<'_, T> {
 
 /// An array whose length is passed beside it. An empty one may be null.
 #[repr(transparent)]
-pub struct Array<T>(*mut T);
+pub struct Array<T>(pub *mut T);
 
 impl<T: Copy> Array<T> {
     pub fn first(&self, count: usize) -> &[T] {

@@ -18,3 +18,4 @@ mod system;
 mod terms;
 mod text;
 mod threads;
+mod vectors;

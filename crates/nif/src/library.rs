@@ -138,7 +138,8 @@ fn load(cx: &Context, path: &CString, information: Term<'_>) -> Result<(), Refus
         ));
     }
     let name = atom_from(description.name.bytes(), LATIN1).unwrap_or(atom::UNDEFINED);
-    let (module, previous) = match code::versions(name) {
+    let is_caller = cx.calling_function().is_none_or(|caller| caller.0 == name);
+    let (module, previous) = match if is_caller { code::versions(name) } else { Default::default() } {
         code::Versions { awaiting_on_load: Some(module), current, .. } => (module, current),
         code::Versions { current: Some(module), old, .. } => (module, old),
         _ => return Err(("bad_lib", format!("Library module name '{name}' does not match calling module"))),

@@ -11,9 +11,4 @@ macro_rules! missing {
     )*};
 }
 
-missing! {
-    enif_port_command
-    enif_get_atom_cache_index enif_max_atom_cache_index
-    enif_inspect_iovec enif_free_iovec enif_ioq_create enif_ioq_destroy enif_ioq_enq_binary enif_ioq_enqv
-    enif_ioq_size enif_ioq_deq enif_ioq_peek enif_ioq_peek_head
-}
+missing!(enif_get_atom_cache_index enif_max_atom_cache_index);

@@ -69,3 +69,11 @@ extern "C" fn enif_whereis_pid(_: Option<&Env>, name: Word, out: OutTerm) -> c_i
 extern "C" fn enif_whereis_port(_: Option<&Env>, name: Word, out: OutTerm) -> c_int {
     out.give(whereis(name.get()).filter(|found| found.is_port()))
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_port_command(env: Option<&Env>, to: &Word, _: Option<&Env>, data: Word) -> c_int {
+    let command = to.get().as_port().zip(purlin_term::iodata::to_bytes(data.get()));
+    command
+        .is_some_and(|(port, data)| purlin_io::port::command(port, env.and_then(|env| env.caller), &data))
+        .into()
+}

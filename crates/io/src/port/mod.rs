@@ -43,6 +43,12 @@ pub fn traffic() -> (u64, u64) {
     (BYTES_IN.load(Relaxed), BYTES_OUT.load(Relaxed))
 }
 
+/// Sends data to a port for `caller`, or else for its owner. False if it is closed.
+pub fn command(id: Port, caller: Option<Pid>, data: &[u8]) -> bool {
+    let found = find(id).and_then(|port| Some((port.with_state(|state| state.owner)?, port)));
+    found.map(|(owner, port)| port.command(caller.unwrap_or(owner), data)).is_some()
+}
+
 /// What is behind a port. No method may block.
 trait Driver: Send + Sync {
     /// Called once, before anything else.

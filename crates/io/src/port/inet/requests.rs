@@ -53,9 +53,7 @@ impl Socket {
                 let [family, _type] = data.array()?;
                 let descriptor = match request {
                     OPEN => self.create(family)?,
-                    _ => {
-                        socket2::Socket::from(std::os::fd::OwnedFd::from(descriptor::duplicate(data.int()?)?))
-                    }
+                    _ => socket2::Socket::from(descriptor::duplicate(data.int()?)?),
                 };
                 descriptor.local_addr()?;
                 self.phase = if descriptor.peer_addr().is_ok() { Phase::Connected } else { Phase::Idle };
