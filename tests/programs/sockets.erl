@@ -16,6 +16,9 @@ main() ->
 
 ipv6() ->
     {ok, Interfaces} = inet:getifaddrs(),
+    {ok, Entries} = net:getifaddrs(inet),
+    ?SAME([Ip || {_, Properties} <- Interfaces, {addr, {127, _, _, _} = Ip} <- Properties],
+          [Ip || #{addr := #{addr := {127, _, _, _} = Ip}} <- Entries]),
     [Ip || {_, Properties} <- Interfaces, {addr, {0, 0, 0, 0, 0, 0, 0, 1} = Ip} <- Properties].
 
 pair(Options) -> pair({127, 0, 0, 1}, Options).

@@ -27,6 +27,8 @@ pub struct Input {
     used: usize,
     /// A read would block, and the poller will say when that changes.
     pub is_drained: bool,
+    /// Something else reads the descriptor for now.
+    pub is_ignored: bool,
     has_ended: bool,
     /// Why the connection ended, if it did so while nobody was receiving.
     pub unreported_end: Option<Atom>,
@@ -77,7 +79,9 @@ impl Socket {
     }
 
     fn wants_input(&self) -> bool {
-        self.descriptor.is_some() && (self.settings.active != Active::No || !self.waiters.is_empty())
+        self.descriptor.is_some()
+            && !self.input.is_ignored
+            && (self.settings.active != Active::No || !self.waiters.is_empty())
     }
 
     fn format(&self) -> Format {

@@ -7,6 +7,7 @@ mod address;
 mod connection;
 mod host;
 mod input;
+mod interfaces;
 mod options;
 mod output;
 mod poller;

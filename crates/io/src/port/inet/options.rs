@@ -307,7 +307,7 @@ impl Socket {
                 RAW => {
                     let (level, name) = (data.int()?, data.int()?);
                     let room = match data.byte()? {
-                        0 => vec![0; data.int()?.clamp(0, 1 << 16) as usize],
+                        0 => vec![0; u16::try_from(data.int()?).map_err(|_| errno(libc::EINVAL))?.into()],
                         _ => data.binary()?.into(),
                     };
                     let value = self.get_raw((level, name), room);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use purlin_term::Pid;
 use socket2::{Domain, Type};
 
-use super::{Phase, Protocol, Reader, Shared, Socket, Traffic, address, host};
+use super::{Phase, Protocol, Reader, Shared, Socket, Traffic, address, host, interfaces};
 use crate::descriptor;
 use crate::reply::errno;
 
@@ -32,6 +32,7 @@ const SUBSCRIBE: u32 = 24;
 const INTERFACES: u32 = 25;
 const ACCEPT: u32 = 26;
 const LISTEN: u32 = 27;
+const IGNORE: u32 = 28;
 const NAMES: u32 = 29;
 const PEERS: u32 = 30;
 const RECEIVE: u32 = 42;
@@ -55,7 +56,9 @@ impl Socket {
                     OPEN => self.create(family)?,
                     _ => socket2::Socket::from(descriptor::duplicate(data.int()?)?),
                 };
-                descriptor.local_addr()?;
+                if address::encode(&descriptor.local_addr()?)[0] != family {
+                    return Err(errno(libc::EINVAL));
+                }
                 self.phase = if descriptor.peer_addr().is_ok() { Phase::Connected } else { Phase::Idle };
                 self.attach(shared, descriptor, family).map(nothing)
             }
@@ -74,6 +77,7 @@ impl Socket {
             RECEIVE | RECEIVE_DATAGRAM => {
                 self.begin_receive(caller, data.int()?, data.int()? as u32 as usize)
             }
+            IGNORE => data.byte().map(|flag| self.input.is_ignored = flag != 0).map(nothing),
             UNRECEIVE => {
                 self.input.put_back(data.0);
                 Ok(Vec::new())
@@ -94,11 +98,11 @@ impl Socket {
                 Ok(vec![0, 0, 0, self.family, 0, 0, 0, if self.protocol == Protocol::Tcp { 1 } else { 2 }])
             }
             STATUS => Ok(vec![0, 0, 0, self.status()]),
-            HOST_NAME => Ok(rustix::system::uname().nodename().to_bytes().into()),
+            HOST_NAME => Ok(host::name()),
             SERVICE_BY_NAME => host::service_port(data.name()?, data.name()?),
             SERVICE_BY_PORT => host::service_name(data.short()?, data.name()?),
-            INTERFACE_NAMES => host::interfaces(false),
-            INTERFACES => host::interfaces(true),
+            INTERFACE_NAMES => interfaces::encode_names(),
+            INTERFACES => interfaces::encode(),
             OPEN | OPEN_DESCRIPTOR | ACCEPT => Err(errno(libc::EINVAL)),
             _ => Err(errno(libc::ENOTSUP)),
         }
