@@ -111,7 +111,7 @@ back_pressure() ->
     ?SAME({error, timeout}, Results()).
 
 queued_data_outlives_its_sender() ->
-    {Client, Server} = pair([{packet, 4}, {sndbuf, 65536}, {high_watermark, 1 bsl 24}]),
+    {Client, Server} = pair([{packet, 4}, {sndbuf, 65536}]),
     Large = binary:copy(<<"0123456789">>, 300000),
     {Sender, Monitor} = spawn_monitor(fun() -> receive go -> ok = gen_tcp:send(Client, Large) end end),
     ok = gen_tcp:controlling_process(Client, Sender),

@@ -63,11 +63,13 @@ impl Socket {
         let tag = data.short().and_then(|length| data.bytes(length.into()))?;
         let (tag, _) = external::decode(&heap, tag, Default::default()).map_err(|_| errno(libc::EINVAL))?;
         let mut sender = Sender { pid, tag: OwnedTerm::new(tag), deadline: None };
+        // Programs count on one send of any size returning before the peer reads.
+        let was_behind = self.output.len() > 0;
         let result = match self.protocol {
             Protocol::Udp => self.send_datagram(data).map_err(|error| posix(&error)),
             Protocol::Tcp => self.send_packet(data.0),
         };
-        if result.is_ok() && self.output.len() > 0 && self.output.len() >= self.settings.watermarks().1 {
+        if result.is_ok() && was_behind && self.output.len() >= self.settings.watermarks().1 {
             sender.deadline = deadline(self.settings.send_timeout());
             self.output.held.push(sender);
         } else {
