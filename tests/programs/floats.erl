@@ -4,6 +4,8 @@
 main() ->
     hot(fun(N) -> ?SAME(N * 1.0, norm(N * 1.0, 0.0)) end),
     ?SAME(5.0, norm(?H(3), ?H(4))),
+    %% Rounded a word at a time, which is not to the nearest.
+    ?SAME(1 bsl 117, trunc(float(?H((1 bsl 117) + (1 bsl 64) + 1)))),
     ?SAME(float(1 bsl 70), norm(?H(1 bsl 70), ?H(0))),
     ?RAISES(badarith, norm(?H(1.0e200), ?H(1.0))),
     ?RAISES(badarith, norm(?H(1 bsl 2000), ?H(1.0))),

@@ -16,16 +16,9 @@ pub fn to_float(term: Term<'_>) -> Option<f64> {
         .or_else(|| big_to_float(term.as_big()?))
 }
 
+/// Rounds after each word, as stock does. That can be one unit in the last place off the nearest float.
 fn big_to_float(big: BigInt<'_>) -> Option<f64> {
-    let magnitude = match *big.magnitude {
-        [ref rest @ .., low, high] => {
-            // The lowest bit stands for all that is cut off, so that the conversion rounds once.
-            let top =
-                u128::from(high) << 64 | u128::from(low) | u128::from(rest.iter().any(|&word| word != 0));
-            top as f64 * 2f64.powi(64 * rest.len() as i32)
-        }
-        _ => *big.magnitude.first()? as f64,
-    };
+    let magnitude = big.magnitude.iter().rfold(0.0, |high, &word| high * 2f64.powi(64) + word as f64);
     magnitude.is_finite().then_some(if big.negative { -magnitude } else { magnitude })
 }
 
