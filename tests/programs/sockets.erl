@@ -69,8 +69,13 @@ active_modes() ->
     ?SAME({tcp, Server, <<1>>}, next()),
     ok = inet:setopts(Server, [{active, 2}]),
     ?SAME([{tcp, Server, <<2>>}, {tcp, Server, <<3>>}, {tcp_passive, Server}], [next() || _ <- [1, 2, 3]]),
+    process_flag(trap_exit, true),
+    Monitor = monitor(port, Server),
     ok = inet:setopts(Server, [list, {active, true}]),
-    ?SAME([{tcp, Server, [4]}, {tcp_closed, Server}], [next() || _ <- [1, 2]]).
+    ?SAME([{tcp, Server, [4]}, {tcp_closed, Server}, {'DOWN', Monitor, port, Server, normal}],
+          [next() || _ <- [1, 2, 3]]),
+    process_flag(trap_exit, false),
+    ?SAME({messages, []}, process_info(self(), messages)).
 
 packets() ->
     {Client, Server} = pair([]),

@@ -185,6 +185,16 @@ impl OpenPort {
         true
     }
 
+    /// Closes with no exit signal to the owner, who has been told in another way.
+    fn close_quietly(&self) {
+        self.with_state(|state| {
+            if state.links.remove(&state.owner.into()) {
+                process::send_signal(state.owner, Signal::Unlink { from: self.id.into(), id: 0 });
+            }
+        });
+        self.close(atom!("normal").term());
+    }
+
     /// Serves `Port ! {Owner, Request}`. Anything else earns the owner a `badsig`.
     fn handle_message(&self, message: Term<'_>) {
         let Some(owner) = self.with_state(|state| state.owner) else { return };

@@ -5,7 +5,6 @@ use std::io::{self, Read};
 
 use purlin_bifs::packet::{Extent, Format};
 use purlin_term::{Atom, Heap, Pid, Term, atom};
-use purlin_vm::process::table;
 
 use super::options::Active;
 use super::{Phase, Protocol, Socket, Traffic, address, would_block};
@@ -57,7 +56,6 @@ impl Input {
 impl Socket {
     pub(super) fn begin_receive(&mut self, caller: Pid, timeout: i32, length: usize) -> io::Result<Vec<u8>> {
         let is_stream = self.protocol == Protocol::Tcp;
-        self.waiters.retain(|waiter| table::exists(waiter.pid));
         let code = match self.phase {
             Phase::Ended if self.input.unreported_end.is_some() => 0,
             phase if is_stream && phase != Phase::Connected => libc::ENOTCONN,

@@ -110,7 +110,7 @@ impl Shared {
         self.queued.store(socket.output.len(), Relaxed);
         let exiting = std::mem::take(&mut socket.exits).then(|| socket.port.upgrade()).flatten();
         drop(socket);
-        exiting.inspect(|port| _ = port.close(atom!("normal").term()));
+        exiting.inspect(|port| port.close_quietly());
         result
     }
 }

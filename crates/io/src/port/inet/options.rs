@@ -15,6 +15,7 @@ use crate::reply::errno;
 
 const LINGER: u8 = 3;
 const RECEIVE_BUFFER: u8 = 7;
+const TYPE_OF_SERVICE: u8 = 9;
 const MULTICAST_INTERFACE: u8 = 11;
 const JOIN_GROUP: u8 = 14;
 const LEAVE_GROUP: u8 = 15;
@@ -183,7 +184,7 @@ fn kernel_option(option: u8, family: u8) -> Option<(c_int, c_int)> {
         6 => (SOL_SOCKET, libc::SO_SNDBUF),
         RECEIVE_BUFFER => (SOL_SOCKET, libc::SO_RCVBUF),
         8 => (SOL_SOCKET, libc::SO_PRIORITY),
-        9 => (IPPROTO_IP, libc::IP_TOS),
+        TYPE_OF_SERVICE => (IPPROTO_IP, libc::IP_TOS),
         10 => (IPPROTO_TCP, libc::TCP_NODELAY),
         12 if family == address::INET6 => (IPPROTO_IPV6, libc::IPV6_MULTICAST_HOPS),
         12 => (IPPROTO_IP, libc::IP_MULTICAST_TTL),
@@ -223,6 +224,12 @@ impl Socket {
                 }
                 MULTICAST_INTERFACE => self.descriptor()?.set_multicast_if_v4(&data.array()?.into())?,
                 JOIN_GROUP | LEAVE_GROUP => self.change_group(option == JOIN_GROUP, &mut data)?,
+                // Linux resets the priority along with it.
+                TYPE_OF_SERVICE => {
+                    let priority = self.get_raw((SOL_SOCKET, libc::SO_PRIORITY), vec![0; 4]);
+                    self.set_integer(option, data.int()?)?;
+                    priority.inspect(|priority| _ = self.set_raw((SOL_SOCKET, libc::SO_PRIORITY), priority));
+                }
                 _ => self.set_integer(option, data.int()?)?,
             }
         }

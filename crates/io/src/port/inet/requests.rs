@@ -6,6 +6,7 @@ use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use purlin_term::Pid;
+use purlin_vm::process::table;
 use socket2::{Domain, Type};
 
 use super::{Phase, Protocol, Reader, Shared, Socket, Traffic, address, host, interfaces};
@@ -48,6 +49,9 @@ impl Socket {
         request: u32,
         mut data: Reader<'_>,
     ) -> io::Result<Vec<u8>> {
+        if matches!(request, ACCEPT | STATUS | RECEIVE | RECEIVE_DATAGRAM) {
+            self.waiters.retain(|waiter| table::exists(waiter.pid));
+        }
         let nothing = |()| Vec::new();
         match request {
             OPEN | OPEN_DESCRIPTOR if self.descriptor.is_none() => {
