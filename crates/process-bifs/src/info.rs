@@ -167,7 +167,7 @@ impl<'a> Inspection<'a> {
             "reductions" => cx.make(cx.reductions_used()),
             "registered_name" => table::name_of(process.pid).map_or(Term::NIL, Atom::term),
             "sequential_trace_token" => Term::NIL,
-            "stack_size" => cx.make(memory.stack_used),
+            "stack_size" => cx.make(cx.stack_size()),
             "status" => self.status().term(),
             "suspending" => {
                 cx.list(suspend::suspended_by(process.pid).into_iter().map(|(pid, count)| (pid, count, 0)))

@@ -11,6 +11,7 @@ use purlin_term::{Atom, Term, atom};
 use smallvec::SmallVec;
 
 use super::dispatch::Next;
+use super::stack::{Frame, FrameKind};
 use super::{Context, stack};
 use crate::Class;
 use crate::code::bytecode::Position;
@@ -198,6 +199,15 @@ impl Context {
             self.leave_native_frames(|site| is_old(site.owner));
         }
         runs
+    }
+
+    /// The words that the frames would take on stock, which is the same in both tiers.
+    pub fn stack_size(&self) -> usize {
+        let words = |frame: Frame| match frame.kind {
+            FrameKind::Interpreted { .. } => 1 + frame.len,
+            FrameKind::Native(site) => site.frames.iter().map(|inlined| 1 + inlined.y as usize).sum(),
+        };
+        1 + self.stack.frames().map(words).sum::<usize>()
     }
 
     /// The function whose frame is on top.
