@@ -11,6 +11,10 @@ main() ->
          [ets:insert(Bag, {k, V}) || V <- [1, 2, 1]],
          ?SAME(Values, lists:sort(ets:lookup_element(Bag, k, 2)))
      end || {Kind, Values} <- [{bag, [1, 2]}, {duplicate_bag, [1, 1, 2]}]],
+    History = ets:new(history, [duplicate_bag]),
+    [ets:insert(History, {k, V}) || V <- [1, 2, 3, 4, 5]],
+    {Newest, More} = ets:select(History, [{{k, '$1'}, [], ['$1']}], 2),
+    ?SAME({[4, 5], [2, 3]}, {Newest, element(1, ets:select(More))}),
     Self = self(),
     finish([fun() -> ets:new(lost, [named_table]), ets:new(left, [named_table, {heir, Self, will}]) end]),
     receive {'ETS-TRANSFER', left, _, will} -> ok end,

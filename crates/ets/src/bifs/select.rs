@@ -127,7 +127,7 @@ fn select_more<'a>(cx: &'a Context, continuation: Term<'a>) -> BifResult<'a> {
         return Err(Raise::BADARG);
     };
     let mut surplus = surplus.cells();
-    let ready: Vec<_> = surplus.by_ref().take(limit).collect();
+    let mut ready: Vec<_> = surplus.by_ref().take(limit).collect();
     let traversal = Traversal {
         spec: spec.share(),
         goal,
@@ -136,6 +136,9 @@ fn select_more<'a>(cx: &'a Context, continuation: Term<'a>) -> BifResult<'a> {
         found: ready.len(),
     };
     if ready.len() == limit {
+        if table.kind != Kind::OrderedSet {
+            ready.reverse();
+        }
         return Ok(cx.make((ready, traversal.continuation(cx, &table, limit, surplus.rest()))));
     }
     traversal.run(cx, &table, cx.list(ready.into_iter().rev()))

@@ -121,9 +121,7 @@ impl Traversal {
         let (mut found, mut tried) = (self.found, 0);
         let mut visit = |objects: &[OwnedTerm]| {
             let mut key = None;
-            for step in 0..objects.len() {
-                let place = if is_chunk { step } else { objects.len() - 1 - step };
-                let object = &objects[place];
+            for (place, object) in objects.iter().enumerate().rev() {
                 let Some(result) = spec.run(cx, object.get()) else { continue };
                 let mut edit =
                     |new| edits.push((*key.get_or_insert_with(|| cx.copy(store.key(object))), place, new));
@@ -170,7 +168,10 @@ impl Traversal {
         // Results beyond the limit wait in the continuation, in order.
         let (mut latest_first, reversed) = (results.cells(), |list, result| cx.cons(result, list));
         let surplus = latest_first.by_ref().take(self.found.saturating_sub(limit)).fold(Term::NIL, reversed);
-        cx.make((latest_first.fold(Term::NIL, reversed), self.continuation(cx, table, limit, surplus)))
+        // A bag's newest objects come in the first chunk, but each chunk is in the order of insertion.
+        let is_ordered = table.kind == Kind::OrderedSet;
+        let chunk = if is_ordered { latest_first.fold(Term::NIL, reversed) } else { latest_first.rest() };
+        cx.make((chunk, self.continuation(cx, table, limit, surplus)))
     }
 
     /// Its two shapes are those that `ets:repair_continuation/2` knows.
