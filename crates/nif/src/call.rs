@@ -1,10 +1,12 @@
 //! Calling a NIF: on the scheduler, on a dirty thread, or again later.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_uint};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::Arc;
 
-use purlin_term::{Atom, OwnedTerm, Resource, atom};
+use parking_lot::Mutex;
+use purlin_term::{Atom, OwnedTerm, Pid, Resource, atom};
 use purlin_vm::code::nif::Nif;
 use purlin_vm::execution::TIME_SLICE;
 use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
@@ -13,6 +15,7 @@ use smallvec::SmallVec;
 
 use crate::env::{Env, Place, enif_make_badarg};
 use crate::ffi::{Array, Term, Text, Word};
+use crate::halt;
 use crate::library::Library;
 use crate::text::{LATIN1, atom_from};
 
@@ -24,6 +27,13 @@ pub const IO_BOUND: c_uint = 2;
 thread_local! {
     /// One more than the flags of the jobs that this thread runs, and 0 if it has run none.
     static THREAD_TYPE: Cell<c_uint> = const { Cell::new(0) };
+}
+
+/// The processes that wait for a dirty thread, with the function that each has called.
+static DIRTY_CALLS: Mutex<BTreeMap<Pid, (Atom, Atom, usize)>> = Mutex::new(BTreeMap::new());
+
+pub fn dirty_call(pid: Pid) -> Option<(Atom, Atom, usize)> {
+    DIRTY_CALLS.lock().get(&pid).copied()
 }
 
 #[derive(Clone, Copy)]
@@ -60,10 +70,12 @@ impl Nif for Function {
         };
         // The job works on copies, so the process may be collected or killed meanwhile.
         let (function, caller) = (self.clone(), cx.process().pid);
+        DIRTY_CALLS.lock().insert(caller, (self.library.module, self.job.name, arguments.len()));
         let arguments = OwnedTerm::new(cx.tuple(arguments));
         let work = move || {
             let env = Env { caller: Some(caller), ..Env::apart(Some(&function.library)) };
             let (ending, term) = function.run(&env, arguments.get().as_tuple().unwrap_or_default());
+            DIRTY_CALLS.lock().remove(&caller);
             (ending, OwnedTerm::new(term))
         };
         Err(cx.run_dirty(pool, work, |cx, (ending, term)| finish(cx, ending, term.move_to(cx))))
@@ -74,7 +86,8 @@ impl Function {
     fn run<'a>(&self, env: &Env, arguments: &[purlin_term::Term<'a>]) -> (Ending, purlin_term::Term<'a>) {
         THREAD_TYPE.set(self.job.flags + 1);
         let words: SmallVec<[Word; 8]> = arguments.iter().map(|&argument| argument.into()).collect();
-        let result = (self.job.entry)(env, words.len() as c_int, words.as_ptr());
+        let call = || (self.job.entry)(env, words.len() as c_int, words.as_ptr());
+        let result = if self.library.delays_halt.get().is_some() { halt::delaying(call) } else { call() };
         let reason = match (env.exception.get(), env.scheduled.get()) {
             (Some(reason), ..) => reason,
             (_, Some((job, arguments))) => {
@@ -108,17 +121,12 @@ fn resume<'a>(
     function.as_resource().and_then(Resource::get::<Function>).ok_or(Raise::BADARG)?.call(cx, arguments)
 }
 
-/// Runs a callback on a thread kept for them, where no lock of the runtime or of a library is held.
+/// Runs a callback later, when no lock of the runtime or of a library is held.
 pub fn defer(callback: impl FnOnce() + Send + 'static) {
-    static QUEUE: LazyLock<mpsc::Sender<Box<dyn FnOnce() + Send>>> = LazyLock::new(|| {
-        let (sender, receiver) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-        scheduler::spawn_thread("nif callbacks", || {
-            THREAD_TYPE.set(1);
-            receiver.into_iter().for_each(|callback| callback());
-        });
-        sender
+    scheduler::defer(|| {
+        mark_scheduler_thread();
+        callback();
     });
-    _ = QUEUE.send(Box::new(callback));
 }
 
 pub fn mark_scheduler_thread() {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::{Once, Weak};
+use std::sync::{Arc, Once, Weak};
 
 use parking_lot::Mutex;
 use purlin_term::identifier::next_reference_id;
 use purlin_term::{Pid, Resource};
 use purlin_vm::process::{self, table};
 
-use crate::call::defer;
+use crate::call::mark_scheduler_thread;
 use crate::env::Env;
 use crate::ffi::{Out, Word};
 use crate::resources::Object;
@@ -26,7 +26,7 @@ pub struct Monitor {
 }
 
 fn forget(object: Object, monitor: &Monitor) -> bool {
-    object.header().monitors.lock().retain(|other| other != monitor);
+    object.header().monitors.lock().remove(monitor);
     ACTIVE.lock().remove(monitor).is_some()
 }
 
@@ -36,20 +36,28 @@ pub fn forget_all(object: Object) {
     }
 }
 
-fn process_exited(pid: Pid) {
+fn monitors_of(pid: Pid) -> Vec<(Monitor, Arc<Resource>)> {
     let bound = |id| Monitor { pid: pid.0, id, unused: [0; 2] };
     let active = ACTIVE.lock();
-    for (&monitor, resource) in active.range(bound(0)..bound(u64::MAX)) {
-        let resource = resource.clone();
-        defer(move || {
-            let resource = resource.upgrade();
-            if let Some(object) = resource.as_deref().and_then(Object::of).filter(|&it| forget(it, &monitor))
-            {
-                let (callbacks, library) = object.header().kind.owner();
-                let env = Env::apart(library.as_ref());
-                callbacks.first.down.inspect(|down| down(&env, object, &pid.term().into(), &monitor));
-            }
-        });
+    active
+        .range(bound(0)..bound(u64::MAX))
+        .filter_map(|(&it, resource)| Some((it, resource.upgrade()?)))
+        .collect()
+}
+
+pub fn resources(pid: Pid) -> Vec<Arc<Resource>> {
+    monitors_of(pid).into_iter().map(|(_, resource)| resource).collect()
+}
+
+/// Libraries hear of an exit before any process does.
+fn process_exited(pid: Pid) {
+    mark_scheduler_thread();
+    for (monitor, resource) in monitors_of(pid) {
+        if let Some(object) = Object::of(&resource).filter(|&object| forget(object, &monitor)) {
+            let (callbacks, library) = object.header().kind.owner();
+            let env = Env::apart(library.as_ref());
+            callbacks.first.down.inspect(|down| down(&env, object, &pid.term().into(), &monitor));
+        }
     }
 }
 
@@ -75,7 +83,7 @@ extern "C" fn enif_monitor_process(
     }
     out.give(monitor);
     active.insert(monitor, header.resource.clone());
-    header.monitors.lock().push(monitor);
+    header.monitors.lock().insert(monitor);
     0
 }
 

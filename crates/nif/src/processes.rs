@@ -14,9 +14,12 @@ extern "C" fn enif_self<'a>(env: &Env, out: &'a mut std::mem::MaybeUninit<Word>)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_send(_: Option<&Env>, to: &Word, _: Option<&Env>, message: Word) -> c_int {
+extern "C" fn enif_send(env: Option<&Env>, to: &Word, _: Option<&Env>, message: Word) -> c_int {
+    // A process may be killed during a dirty call.
+    let is_dead = env.and_then(|env| env.caller).is_some_and(|caller| !table::exists(caller));
     to.get()
         .as_pid()
+        .filter(|_| !is_dead)
         .is_some_and(|to| process::send_signal(to, Signal::Message(OwnedTerm::new(message.get()))))
         .into()
 }

@@ -1,6 +1,6 @@
 //! Resources: a library's memory, held by programs as references.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{c_int, c_void};
 use std::sync::{Arc, Weak};
 
@@ -80,7 +80,7 @@ pub struct Header {
     pub kind: &'static Type,
     size: usize,
     pub resource: Weak<Resource>,
-    pub monitors: Mutex<Vec<Monitor>>,
+    pub monitors: Mutex<BTreeSet<Monitor>>,
 }
 
 /// The address of the library's part.
@@ -227,7 +227,8 @@ extern "C" fn enif_make_resource(env: &Env, object: Object) -> Word {
 }
 
 fn object_in(term: Term, kind: &Type) -> Option<Object> {
-    Object::of(term.as_resource()?).filter(|object| std::ptr::eq(object.header().kind, kind))
+    let lender = || Some(&*term.as_bits()?.lender()?.get::<Loan>()?.resource);
+    Object::of(term.as_resource().or_else(lender)?).filter(|object| std::ptr::eq(object.header().kind, kind))
 }
 
 #[unsafe(no_mangle)]
@@ -235,10 +236,27 @@ extern "C" fn enif_get_resource(_: Option<&Env>, term: Word, kind: Option<&Type>
     out.give(kind.and_then(|kind| object_in(term.get(), kind)))
 }
 
-/// The bytes are copied, so the binary does not need the resource.
+/// What a resource binary keeps alive.
+struct Loan {
+    resource: Arc<Resource>,
+    /// Stands in for bytes that end too near the end of a page.
+    copy: Option<Vec<u8>>,
+}
+
 #[unsafe(no_mangle)]
-extern "C" fn enif_make_resource_binary(env: &Env, _: Object, data: Array<u8>, size: usize) -> Word {
-    env.heap().binary(data.first(size)).into()
+extern "C" fn enif_make_resource_binary(env: &Env, object: Object, data: Array<u8>, size: usize) -> Word {
+    const PAGE: usize = 4096;
+    const OVERREAD: usize = 8;
+    let bytes = data.first(size);
+    let Some(resource) = object.header().resource.upgrade() else { return env.heap().binary(bytes).into() };
+    // Native code reads whole words, and the next page may not be mapped.
+    let can_overread = size > 0 && (bytes.as_ptr_range().end as usize - 1) % PAGE < PAGE - OVERREAD;
+    let copy = (!can_overread).then(|| [bytes, &[0; OVERREAD]].concat());
+    let lender = Resource::new(Loan { resource, copy }, size);
+    let bytes =
+        lender.get::<Loan>().and_then(|loan| loan.copy.as_deref()).map_or(bytes, |copy| &copy[..size]);
+    // SAFETY: the library keeps the bytes until the resource is destroyed, and the loan keeps the copy.
+    unsafe { env.heap().lent_binary(lender.clone(), bytes) }.into()
 }
 
 #[unsafe(no_mangle)]

@@ -9,7 +9,7 @@ use purlin_vm::{scheduler, time};
 
 use crate::env::{Env, enif_make_badarg};
 use crate::ffi::{Array, Text, Word};
-use crate::library::VERSION;
+use crate::shared_object::VERSION;
 
 #[unsafe(no_mangle)]
 extern "C" fn enif_alloc(size: usize) -> *mut c_void {

@@ -139,3 +139,17 @@ extern "C" fn enif_get_string_length(
 ) -> c_int {
     out.give(term.get().decode::<String>().and_then(|text| Some(encode(&text, encoding)?.len() as c_uint)))
 }
+
+/// The slots of a connection's atom cache that are in use, which is the prime below the protocol's 2048.
+const ATOM_CACHE_SLOTS: c_uint = 2039;
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_get_atom_cache_index(_: Option<&Env>, term: Word, out: Out<c_uint>) -> c_int {
+    let slot = |atom: Atom| (atom.text_hash() % u64::from(ATOM_CACHE_SLOTS)) as c_uint;
+    out.give(term.get().as_atom().map(slot))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn enif_max_atom_cache_index() -> c_uint {
+    ATOM_CACHE_SLOTS - 1
+}

@@ -1,7 +1,7 @@
 use std::env;
 use std::path::Path;
 
-use crate::{Cache, Error, Installation};
+use crate::{Cache, Error, Installation, Root};
 
 const CACHED_COPY: &str = "otp-29.0.1";
 
@@ -22,6 +22,9 @@ pub fn find(configured: Option<&Path>, cache: &Cache) -> Result<Installation, Er
 fn on_path() -> Option<Installation> {
     env::split_paths(&env::var_os("PATH")?).find_map(|directory| {
         let erl = directory.join("erl").canonicalize().ok()?;
+        if let Some(own) = Root::around(&erl) {
+            return Installation::open(own.directory.join("lib").canonicalize().ok()?.parent()?).ok();
+        }
         // It is PREFIX/bin/erl, ROOT/bin/erl or ROOT/erts-VSN/bin/erl.
         erl.ancestors().skip(2).take(2).find_map(|root| Installation::open(root).ok())
     })

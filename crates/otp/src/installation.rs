@@ -39,8 +39,11 @@ impl Installation {
         Ok(installation)
     }
 
-    /// The directory of the modules that are loaded before there is a code server.
-    pub fn preloaded(&self) -> PathBuf {
+    pub(crate) fn bindir(&self) -> PathBuf {
+        self.root.join(format!("erts-{}/bin", self.erts_version))
+    }
+
+    pub(crate) fn preloaded(&self) -> PathBuf {
         self.root.join(format!("lib/erts-{}/ebin", self.erts_version))
     }
 

@@ -1,10 +1,15 @@
 //! The root that Erlang code sees. `peer`, `systools` and build tools look there for `erl`,
 //! so it has OTP's libraries but Purlin's commands.
+//!
+//! A release is made by copying `erts-VSN/bin`, and some tools keep links while others follow them. So that
+//! directory has no links, and holds all that the runtime needs: one `purlin`, a script for each command,
+//! the preloaded modules and `libcrypto`.
 
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::symlink;
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::installation::names;
 use crate::{Cache, Error, Installation, RELEASE};
@@ -12,11 +17,14 @@ use crate::{Cache, Error, Installation, RELEASE};
 /// The names under which Purlin stands in for OTP's programs.
 pub const COMMANDS: [&str; 6] = ["erl", "erlc", "escript", "ct_run", "dialyzer", "typer"];
 
-/// OTP's programs that neither are nor start its emulator. Each is linked if OTP has it.
+/// OTP's programs that neither are nor start its emulator. Each is carried if OTP has it.
 const HELPERS: [&str; 6] = ["epmd", "erl_call", "heart", "inet_gethost", "run_erl", "to_erl"];
+/// What `systools` users make a target system's scripts from.
+const TEMPLATES: [&str; 3] = ["erl.src", "start.src", "start_erl.src"];
 
-/// A link to the OTP that a root was made from.
-const ORIGIN: &str = ".otp";
+const EXECUTABLE: &str = "purlin";
+const PRELOADED: &str = "preloaded";
+const LIBCRYPTO: &str = "libcrypto.so.3";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Root {
@@ -24,63 +32,116 @@ pub struct Root {
     pub directory: PathBuf,
     /// Its `erts-VSN/bin`.
     pub bindir: PathBuf,
-    pub otp: Installation,
+    pub erts_version: String,
 }
 
 impl Root {
-    /// The root for this pair of OTP and Purlin executable, made on first use.
-    pub fn present(otp: Installation, executable: &Path, cache: &Cache) -> Result<Root, Error> {
+    /// The root for this pair of OTP and Purlin executable. It is made on first use, and follows their changes.
+    pub fn present(otp: &Installation, executable: &Path, cache: &Cache) -> Result<Root, Error> {
         let mut key = DefaultHasher::new();
-        (&otp.root, &otp.erts_version, executable, COMMANDS, HELPERS).hash(&mut key);
+        (&otp.root, &otp.erts_version, executable, COMMANDS, HELPERS, PRELOADED).hash(&mut key);
         let directory = cache.entry(&format!("root-{:016x}", key.finish()), |directory| {
-            populate(directory, &otp, executable).map_err(Error::cache(directory))
+            Root::new(directory, &otp.erts_version).populate(otp).map_err(Error::cache(directory))
         })?;
-        Ok(Root::new(directory, otp))
+        let root = Root::new(&directory, &otp.erts_version);
+        root.refresh(otp, executable).map_err(Error::cache(&directory))?;
+        Ok(root)
     }
 
-    /// The root that holds `command`, a link such as `ROOT/bin/erl`, if Purlin made that root.
-    /// Through this, a node's children share its OTP whatever their environment.
-    pub fn containing(command: &Path) -> Option<Root> {
-        let bin = command.parent()?.canonicalize().ok()?;
-        bin.ancestors().skip(1).take(2).find_map(|directory| {
-            let otp = Installation::open(&directory.join(ORIGIN).read_link().ok()?).ok()?;
-            Some(Root::new(directory.to_owned(), otp))
-        })
+    /// The root or release whose runtime `executable` is. So a node's children share its OTP whatever their
+    /// environment, and a release needs neither another OTP nor a cache.
+    pub fn around(executable: &Path) -> Option<Root> {
+        let erts = executable.parent()?.parent()?;
+        let root = Root::new(erts.parent()?, erts.file_name()?.to_str()?.strip_prefix("erts-")?);
+        root.preloaded().is_dir().then_some(root)
     }
 
-    fn new(directory: PathBuf, otp: Installation) -> Root {
-        Root { bindir: directory.join(format!("erts-{}/bin", otp.erts_version)), directory, otp }
+    /// The directory of the modules that are loaded before there is a code server.
+    pub fn preloaded(&self) -> PathBuf {
+        self.bindir.join(PRELOADED)
+    }
+
+    /// The library that OTP's `crypto` was built against, unless that is the system's.
+    pub fn libcrypto(&self) -> Option<PathBuf> {
+        Some(self.bindir.join(LIBCRYPTO)).filter(|file| file.exists())
+    }
+
+    fn new(directory: &Path, erts_version: &str) -> Root {
+        let bindir = directory.join(format!("erts-{erts_version}/bin"));
+        Root { directory: directory.to_owned(), bindir, erts_version: erts_version.to_owned() }
+    }
+
+    fn populate(&self, otp: &Installation) -> io::Result<()> {
+        let (erts, bin) = (PathBuf::from(format!("erts-{}", self.erts_version)), self.directory.join("bin"));
+        fs::create_dir_all(&bin)?;
+        fs::create_dir_all(self.preloaded())?;
+
+        let shared = ["lib", "releases", "usr", "doc", "man"].map(PathBuf::from);
+        for name in shared.into_iter().chain([erts.join("include"), erts.join("lib")]) {
+            if otp.root.join(&name).exists() {
+                symlink(otp.root.join(&name), self.directory.join(&name))?;
+            }
+        }
+        let bindir = Path::new("..").join(&erts).join("bin");
+        for command in COMMANDS {
+            symlink(bindir.join(EXECUTABLE), bin.join(command))?;
+        }
+        for helper in HELPERS.into_iter().filter(|helper| otp.bindir().join(helper).exists()) {
+            symlink(bindir.join(helper), bin.join(helper))?;
+        }
+        for command in COMMANDS.into_iter().chain(["erlexec"]) {
+            write_script(&self.bindir.join(command), command)?;
+        }
+
+        let candidates = names(&otp.root.join("bin")).chain(names(&otp.root.join("releases").join(RELEASE)));
+        for name in candidates.filter(|name| name.ends_with(".boot") && !bin.join(name).exists()) {
+            if let Some(file) = otp.boot_file(&name) {
+                symlink(file, bin.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings in each file that `erts-VSN/bin` lacks, or has another version of.
+    fn refresh(&self, otp: &Installation, executable: &Path) -> io::Result<()> {
+        self.carry(executable, &self.bindir.join(EXECUTABLE))?;
+        for name in names(&otp.preloaded()).filter(|name| name.ends_with(".beam")) {
+            self.carry(&otp.preloaded().join(&name), &self.preloaded().join(&name))?;
+        }
+        let helpers = HELPERS.into_iter().chain(TEMPLATES).map(|name| (otp.bindir().join(name), name));
+        for (source, name) in helpers.chain([(otp.root.with_file_name(LIBCRYPTO), LIBCRYPTO)]) {
+            if source.exists() {
+                self.carry(&source, &self.bindir.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The file appears whole, since other nodes may be starting from this root.
+    fn carry(&self, source: &Path, place: &Path) -> io::Result<()> {
+        let version = |file| fs::metadata(file).and_then(|found| Ok((found.len(), found.modified()?)));
+        let wanted = version(source)?;
+        if version(place).is_ok_and(|found| found == wanted) {
+            return Ok(());
+        }
+        let staging = tempfile::tempdir_in(&self.directory)?;
+        let staged = staging.path().join("file");
+        if fs::hard_link(source.canonicalize()?, &staged).is_err() {
+            fs::copy(source, &staged)?;
+            File::open(&staged)?.set_modified(wanted.1)?;
+        }
+        fs::rename(staged, place)
     }
 }
 
-fn populate(root: &Path, otp: &Installation, executable: &Path) -> io::Result<()> {
-    let erts = PathBuf::from(format!("erts-{}", otp.erts_version));
-    let (bin, bindir) = (root.join("bin"), root.join(&erts).join("bin"));
-    fs::create_dir_all(&bin)?;
-    fs::create_dir_all(&bindir)?;
-    symlink(&otp.root, root.join(ORIGIN))?;
-
-    let link_if_present =
-        |target: PathBuf, link| if target.exists() { symlink(target, link) } else { Ok(()) };
-    let shared = ["lib", "releases", "usr", "doc", "man"].map(PathBuf::from);
-    for name in shared.into_iter().chain([erts.join("include"), erts.join("lib")]) {
-        link_if_present(otp.root.join(&name), root.join(&name))?;
-    }
-    for directory in [&bin, &bindir] {
-        for command in COMMANDS {
-            symlink(executable, directory.join(command))?;
-        }
-        for helper in HELPERS {
-            link_if_present(otp.root.join(&erts).join("bin").join(helper), directory.join(helper))?;
-        }
-    }
-    symlink(executable, bindir.join("erlexec"))?;
-
-    let candidates = names(&otp.root.join("bin")).chain(names(&otp.root.join("releases").join(RELEASE)));
-    for name in candidates.filter(|name| name.ends_with(".boot") && !bin.join(name).exists()) {
-        if let Some(file) = otp.boot_file(&name) {
-            symlink(file, bin.join(name))?;
-        }
-    }
-    Ok(())
+fn write_script(file: &Path, command: &str) -> io::Result<()> {
+    let script = format!(
+        r#"#!/bin/sh
+self=$0
+if [ -L "$self" ]; then self=$(readlink -f "$self"); fi
+exec "${{self%/*}}/{EXECUTABLE}" {command} "$@"
+"#
+    );
+    fs::write(file, script)?;
+    fs::set_permissions(file, fs::Permissions::from_mode(0o755))
 }

@@ -1,5 +1,4 @@
 use std::fs;
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use purlin_otp::{Cache, Error, Installation, Root, find};
@@ -17,17 +16,25 @@ fn minimal_otp(release: &str) -> TempDir {
 
 #[test]
 fn a_minimal_otp_gets_a_root_for_each_executable() {
-    let (otp, cache) = (minimal_otp("29"), tempdir().unwrap());
-    let cache = Cache::at(cache.path()).unwrap();
-    let present =
-        |exe| Root::present(find(Some(otp.path()), &cache).unwrap(), Path::new(exe), &cache).unwrap();
-    let root = present("/one/purlin");
+    let (otp, directory) = (minimal_otp("29"), tempdir().unwrap());
+    let cache = Cache::at(directory.path()).unwrap();
+    let install = |name: &str, contents: &str| {
+        let executable = directory.path().join(name);
+        _ = fs::remove_file(&executable);
+        fs::write(&executable, contents).unwrap();
+        Root::present(&find(Some(otp.path()), &cache).unwrap(), &executable, &cache).unwrap()
+    };
+    let root = install("one", "first");
     assert!(root.directory.join("bin/start.boot").is_file());
     assert!(root.directory.join("lib/erts-17.0.1/ebin/init.beam").is_file());
-    assert_eq!(root.bindir.join("erlexec").read_link().unwrap(), Path::new("/one/purlin"));
-    assert_eq!(root, present("/one/purlin"));
-    assert_ne!(root.directory, present("/two/purlin").directory);
-    assert_eq!(Root::containing(&root.bindir.join("erl")).unwrap().otp, root.otp);
+    assert!(root.preloaded().join("init.beam").is_file());
+    assert!(root.bindir.read_dir().unwrap().all(|entry| !entry.unwrap().path().is_symlink()));
+    assert_ne!(root.directory, install("two", "other").directory);
+    assert_eq!(Root::around(&root.bindir.join("purlin")).as_ref(), Some(&root));
+    assert_eq!(Root::around(&directory.path().join("one")), None);
+
+    assert_eq!(root, install("one", "upgraded"));
+    assert_eq!(fs::read_to_string(root.directory.join("bin/erl")).unwrap(), "upgraded");
 }
 
 #[test]

@@ -93,7 +93,7 @@ pub fn heap_sizes() -> impl Iterator<Item = usize> {
     sizes.take(137)
 }
 
-fn heap_size_at_least(words: usize) -> usize {
+pub fn heap_size_at_least(words: usize) -> usize {
     heap_sizes().find(|&size| size >= words).unwrap_or(words)
 }
 

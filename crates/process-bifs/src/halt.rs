@@ -1,5 +1,7 @@
 //! Stopping the node.
 
+use std::sync::OnceLock;
+
 use purlin_term::{Atom, Term, atom};
 use purlin_vm::{BifResult, Raise, bif, scheduler};
 
@@ -7,9 +9,12 @@ use crate::options::{bad_option, option_list};
 
 const FLUSH_TIMEOUT_STATUS: i32 = 255;
 
+/// The default of `flush_timeout`, in milliseconds.
+pub static FLUSH_TIMEOUT: OnceLock<u32> = OnceLock::new();
+
 #[bif("erlang:halt/2")]
 fn halt(status: Term<'_>, options: Term<'_>) -> BifResult<'static> {
-    let (mut flush, mut flush_timeout) = (true, None);
+    let (mut flush, mut flush_timeout) = (true, FLUSH_TIMEOUT.get().copied());
     for option in option_list(Some(options))? {
         let (name, value) = option.decode::<(Atom, Term<'_>)>().ok_or_else(bad_option)?;
         match name.text() {

@@ -112,7 +112,14 @@ impl<'a> Inspection<'a> {
             (Some(name), _) => self.value(name).ok_or(name)?,
             (_, key) => self.dictionary_value(key),
         };
-        Ok(self.cx.make((item, value)))
+        Ok(self
+            .cx
+            .make((item, if item == atom!("monitored_by") { self.with_resources(value) } else { value })))
+    }
+
+    fn with_resources(&self, watchers: Term<'a>) -> Term<'a> {
+        let resources = crate::nif_activity::monitors(self.process.pid).into_iter();
+        resources.fold(watchers, |rest, resource| self.cx.cons(self.cx.resource(resource), rest))
     }
 
     fn dictionary_value(&self, key: Option<Term<'a>>) -> Term<'a> {
@@ -183,6 +190,7 @@ impl<'a> Inspection<'a> {
         match self.process {
             _ if self.is_caller => atom!("running"),
             process if process.suspensions.get() > 0 => atom!("suspended"),
+            process if crate::nif_activity::dirty_call(process.pid).is_some() => atom!("running"),
             process if process.is_waiting() => atom!("waiting"),
             _ => atom!("runnable"),
         }
@@ -192,7 +200,7 @@ impl<'a> Inspection<'a> {
         if self.process.is_hibernating.get() {
             Some((atom!("erlang"), atom!("hibernate"), 3))
         } else {
-            self.cx.current_function()
+            crate::nif_activity::dirty_call(self.process.pid).or_else(|| self.cx.current_function())
         }
     }
 

@@ -3,12 +3,13 @@
 mod dictionary;
 mod exit;
 pub mod flags;
-mod halt;
+pub mod halt;
 mod identity;
 mod info;
 mod links;
 mod monitors;
 mod names;
+pub mod nif_activity;
 pub mod nodes;
 mod options;
 mod scheduling;
@@ -17,6 +18,7 @@ mod spawn;
 mod suspend;
 mod system_tasks;
 pub mod time;
+pub mod time_warp;
 mod timers;
 mod trace_tokens;
 

@@ -53,8 +53,8 @@ fn monitor<'a>(cx: &'a Context, kind: Term<'a>, item: Term<'a>, options: Option<
     let is_port = match name_of(kind) {
         Some("process") => false,
         Some("port") => true,
-        // The offset never changes, so this monitor never fires.
         Some("time_offset") if item == atom!("clock_service") => {
+            crate::time_warp::watch(me);
             return Ok(options.install(cx, id, Watched::TimeOffset));
         }
         Some("time_offset") => return Err(Raise::BADARG),

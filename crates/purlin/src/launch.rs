@@ -3,14 +3,18 @@
 
 use std::path::PathBuf;
 
+use purlin_vm::process::Flags;
+use purlin_vm::time::WarpMode;
+
 #[derive(Debug)]
 pub struct Launch {
     /// What `code:root_dir()` returns.
     pub root: PathBuf,
     /// The directory of the preloaded modules' .beam files.
     pub preloaded: PathBuf,
+    /// What to load before the NIFs of `crypto`, which cannot find it from a release.
+    pub libcrypto: Option<PathBuf>,
     pub erts_version: String,
-    pub cache_directory: PathBuf,
     /// The arguments of `erl_init:start/2`.
     pub init_arguments: Vec<Vec<u8>>,
     pub emulator: EmulatorOptions,
@@ -29,7 +33,7 @@ pub struct EmulatorOptions {
     pub dirty_io_schedulers: Option<usize>,
     /// `+P`.
     pub process_limit: Option<usize>,
-    /// `+Q`.
+    /// `+Q` or `ERL_MAX_PORTS`.
     pub port_limit: Option<usize>,
     /// `+t`.
     pub atom_limit: Option<usize>,
@@ -39,10 +43,16 @@ pub struct EmulatorOptions {
     pub utf8_file_names: bool,
     /// The letter after `+fnu` or `+fna`.
     pub bad_file_names: BadFileNames,
-    /// `+hms`, in words.
-    pub min_heap_size: Option<usize>,
-    /// `+hmax`, in words; 0 is no limit.
-    pub max_heap_size: Option<usize>,
+    /// `+h…`, `+pad` and `ERL_FULLSWEEP_AFTER`.
+    pub process_flags: Option<Flags>,
+    /// `+sss`, `+sssdcpu` and `+sssdio`, in bytes; 0 is the default.
+    pub stack_bytes: [usize; 3],
+    /// `+C`.
+    pub warp_mode: WarpMode,
+    /// `+zhft`, in milliseconds.
+    pub halt_flush_timeout: Option<u32>,
+    /// `+zosrl`.
+    pub system_requests_limit: Option<usize>,
     /// `+B`.
     pub break_mode: BreakMode,
     /// `+W`.

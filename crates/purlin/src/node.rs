@@ -5,10 +5,8 @@ use std::process::ExitCode;
 use purlin_bifs as _;
 use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
-use purlin_nif as _;
-use purlin_process_bifs as _;
 use purlin_term::atom;
-use purlin_vm::{BootSettings, native};
+use purlin_vm::{BootSettings, native, scheduler};
 
 use crate::launch::{BadFileNames, BreakMode, JitMode, Launch, WarningMap};
 use crate::settings::variable;
@@ -19,6 +17,7 @@ unsafe extern "C" {
 }
 
 pub fn start(launch: Launch) -> ExitCode {
+    purlin_vm::time::set_warp_mode(launch.emulator.warp_mode);
     if let Err(reason) = install_compiler(&launch) {
         eprintln!("purlin: running interpreted, because {reason}");
     }
@@ -29,7 +28,12 @@ pub fn start(launch: Launch) -> ExitCode {
     let options = &launch.emulator;
     options.atom_limit.into_iter().for_each(purlin_term::atom::set_limit);
     purlin_vm::execution::set_gc_stress(launch.gc_stress);
-    purlin_vm::scheduler::set_trim_hook(|all| mi_collect(all));
+    options.process_flags.into_iter().for_each(purlin_vm::process::set_initial_flags);
+    let [normal, dirty_cpu, dirty_io] = options.stack_bytes;
+    scheduler::set_stack_bytes(normal);
+    scheduler::DIRTY_CPU.set_stack_bytes(dirty_cpu);
+    scheduler::DIRTY_IO.set_stack_bytes(dirty_io);
+    scheduler::set_trim_hook(|all| mi_collect(all));
     let Err(error) = purlin_vm::boot(&BootSettings {
         preloaded: launch.preloaded,
         init_arguments: launch.init_arguments,
@@ -38,8 +42,6 @@ pub fn start(launch: Launch) -> ExitCode {
         dirty_cpu_schedulers: options.dirty_cpu_schedulers.map(|threads| threads.online),
         dirty_io_schedulers: options.dirty_io_schedulers,
         process_limit: options.process_limit,
-        min_heap_size: options.min_heap_size,
-        max_heap_size: options.max_heap_size,
     });
     eprintln!("purlin: {error}");
     ExitCode::FAILURE
@@ -75,6 +77,8 @@ fn install_compiler(launch: &Launch) -> Result<(), String> {
 fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
     let options = &launch.emulator;
     let break_ignored = options.break_mode == BreakMode::Ignore;
+    let cores = scheduler::available_cores();
+    let dirty_by_default = options.schedulers.map_or(cores, |threads| threads.total.min(cores));
     purlin_system_bifs::configure(purlin_system_bifs::Settings {
         erts_version: launch.erts_version.clone(),
         printable_range: if options.printable_unicode { atom!("unicode") } else { atom!("latin1") },
@@ -84,7 +88,11 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
             WarningMap::Error => atom::ERROR,
         },
         break_ignored,
+        dirty_cpu_schedulers: options.dirty_cpu_schedulers.map_or(dirty_by_default, |threads| threads.total),
+        system_requests_limit: options.system_requests_limit,
     });
+    options.halt_flush_timeout.inspect(|&limit| _ = purlin_process_bifs::halt::FLUSH_TIMEOUT.set(limit));
+    launch.libcrypto.clone().into_iter().for_each(purlin_nif::set_libcrypto);
     names::set_encoding(match options.bad_file_names {
         _ if !options.utf8_file_names => Encoding::Latin1,
         BadFileNames::Warn => Encoding::Utf8(atom!("warning")),
@@ -92,5 +100,6 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
         BadFileNames::Error => Encoding::Utf8(atom::ERROR),
     });
     options.port_limit.into_iter().for_each(purlin_io::port::set_limit);
+    purlin_io::port::open_first();
     purlin_io::signals::start(break_ignored)
 }

@@ -12,9 +12,8 @@ use purlin_vm::process::{self, Flags, report};
 use purlin_vm::scheduler::{self, DIRTY_CPU};
 use purlin_vm::{BifResult, Context, Raise, bif, execution};
 
-/// The pool's size before any program changed it.
-static DIRTY_CPU_SCHEDULERS: LazyLock<usize> = LazyLock::new(|| DIRTY_CPU.size());
-static SYSTEM_REQUESTS_LIMIT: LazyLock<AtomicUsize> = LazyLock::new(|| (2 * scheduler::count()).into());
+static SYSTEM_REQUESTS_LIMIT: LazyLock<AtomicUsize> =
+    LazyLock::new(|| crate::settings::get().system_requests_limit.unwrap_or(2 * scheduler::count()).into());
 static TRACE_CONTROL_WORD: AtomicU32 = AtomicU32::new(0);
 
 /// While there is a block, one scheduler runs.
@@ -28,7 +27,7 @@ struct Blocks {
 static BLOCKS: Mutex<Blocks> = Mutex::new(Blocks { holders: Vec::new(), online: None });
 
 pub fn dirty_cpu_schedulers() -> usize {
-    *DIRTY_CPU_SCHEDULERS
+    crate::settings::get().dirty_cpu_schedulers
 }
 
 pub fn system_requests_limit() -> usize {
@@ -151,7 +150,7 @@ fn set<'a>(cx: &'a Context, flag: &str, value: Term<'a>) -> Option<Term<'a>> {
         {
             replace(&mut *report::SYSTEM_LOGGER.write(), value.as_immediate()?)
         }
-        "time_offset" if value == atom!("finalize") => atom!("final").term(),
+        "time_offset" if value == atom!("finalize") => purlin_process_bifs::time_warp::finalize().term(),
         _ => return None,
     })
 }

@@ -1,6 +1,8 @@
 //! `erlang:system_info/1`.
 
+use parking_lot::Mutex;
 use purlin_process_bifs::flags::{heap_sizes, read_flag};
+use purlin_process_bifs::{halt, time_warp};
 use purlin_term::identifier::this_node;
 use purlin_term::{Atom, Term, atom};
 use purlin_vm::process::{self, table};
@@ -12,6 +14,9 @@ use crate::{flags, settings};
 const OTP_RELEASE: u32 = 29;
 const PURLIN_VERSION: &str = env!("CARGO_PKG_VERSION");
 const BUILD_TYPE: &str = "opt";
+
+/// The modules that have ever loaded a NIF library.
+pub static TAINTS: Mutex<Vec<Atom>> = Mutex::new(Vec::new());
 
 #[bif("erlang:system_info/1")]
 fn system_info<'a>(cx: &'a Context, item: Term<'a>) -> BifResult<'a> {
@@ -55,6 +60,12 @@ fn scheduling<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked"))),
         "normal_multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked_normal"))),
         "start_time" => cx.make(time::START),
+        "time_offset" => time_warp::state().term(),
+        "time_warp_mode" => cx.make(match time::warp_mode() {
+            time::WarpMode::Never => atom!("no_time_warp"),
+            time::WarpMode::Once => atom!("single_time_warp"),
+            time::WarpMode::Always => atom!("multi_time_warp"),
+        }),
         "end_time" => cx.make(i64::MAX),
         "os_monotonic_time_source" => clock(cx, "CLOCK_MONOTONIC", rustix::time::ClockId::Monotonic),
         "os_system_time_source" => clock(cx, "CLOCK_REALTIME", rustix::time::ClockId::Realtime),
@@ -91,6 +102,7 @@ fn limits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "heap_sizes" => cx.list(heap_sizes()),
         "backtrace_depth" => Term::size(execution::trace::depth()),
         "outstanding_system_requests_limit" => Term::size(flags::system_requests_limit()),
+        "halt_flush_timeout" => halt::FLUSH_TIMEOUT.get().map_or(atom!("infinity").term(), |&ms| cx.make(ms)),
         "system_logger" => flags::system_logger(),
         "trace_control_word" => cx.make(flags::trace_control_word()),
         "fullsweep_after" => cx.make((Atom::named(item), defaults.fullsweep_after)),
@@ -135,6 +147,7 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "endian" => cx.make(if cfg!(target_endian = "little") { atom!("little") } else { atom!("big") }),
         "creation" => cx.make(this_node().1),
         "break_ignored" => Term::bool(settings::get().break_ignored),
+        "taints" => cx.list(TAINTS.lock().iter().copied()),
         "c_compiler_used" => cx.make((atom::UNDEFINED, atom::UNDEFINED)),
         "snifs" => {
             cx.list(Bif::all().iter().map(|bif| (Atom::named(bif.module), Atom::named(bif.name), bif.arity)))
@@ -159,13 +172,10 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "cpu_quota" => "unknown",
         "update_cpu_info" => "unchanged",
         "scheduler_bind_type" => "unbound",
-        "time_warp_mode" => "no_time_warp",
-        "time_offset" => "final",
         "tolerant_timeofday" => "enabled",
-        "halt_flush_timeout" => "infinity",
         "thread_pool_size" => return Some(Term::int(0)),
         "sequential_tracer" => return Some(cx.make((Atom::named(item), false))),
-        "alloc_util_allocators" | "allocated_areas" | "dist_ctrl" | "taints" | "compile_info" => {
+        "alloc_util_allocators" | "allocated_areas" | "dist_ctrl" | "compile_info" => {
             return Some(Term::NIL);
         }
         "allocator" => return Some(cx.make((atom::UNDEFINED, Term::NIL, Term::NIL, Term::NIL))),

@@ -12,4 +12,5 @@ mod settings;
 mod statistics;
 mod test_hooks;
 
+pub use info::TAINTS;
 pub use settings::{Settings, configure, get as settings};

@@ -13,6 +13,9 @@ pub struct Settings {
     /// `warning`, `info` or `error`.
     pub warning_map: Atom,
     pub break_ignored: bool,
+    /// The most that may be online.
+    pub dirty_cpu_schedulers: usize,
+    pub system_requests_limit: Option<usize>,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();

@@ -4,12 +4,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use purlin_term::{Atom, Term, atom};
-use purlin_vm::{BifResult, Context, Raise, bif};
+use purlin_vm::process::Responder;
+use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 static IS_AVAILABLE: AtomicBool = AtomicBool::new(false);
 
 #[bif("erts_debug:set_internal_state/2")]
-fn set_internal_state(cx: &Context, key: Atom, value: Term<'_>) -> BifResult<'static, Atom> {
+fn set_internal_state<'a>(cx: &'a Context, key: Atom, value: Term<'a>) -> BifResult<'a, Atom> {
     match key.text() {
         "available_internal_state" => {
             let was_available = IS_AVAILABLE.swap(value.as_bool().ok_or(Raise::BADARG)?, Ordering::Relaxed);
@@ -19,8 +20,11 @@ fn set_internal_state(cx: &Context, key: Atom, value: Term<'_>) -> BifResult<'st
             let wanted = value.as_small().ok_or(Raise::BADARG)?;
             cx.charge(usize::try_from(cx.reductions_left() - wanted).unwrap_or(0));
         }
-        "wait"
-        | "node_tab_delayed_delete"
+        "wait" => {
+            let done = |responder: Responder| responder.respond(|_| Ok(atom::OK.term()));
+            return Err(cx.wait_for_answer(|responder| scheduler::after_chores(move || done(responder))));
+        }
+        "node_tab_delayed_delete"
         | "binary_loop_limit"
         | "re_loop_limit"
         | "unicode_loop_limit"

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use purlin_term::{Atom, Callable, Heap, OwnedTerm, Pid, Term, atom};
 
 use crate::code::{self, Module};
-use crate::process::{self, Flags, Priority, Process, table};
+use crate::process::{Flags, Priority, Process, table};
 use crate::scheduler;
 
 /// The modules that are loaded before there is a code server.
@@ -57,8 +57,6 @@ pub struct BootSettings {
     pub dirty_cpu_schedulers: Option<usize>,
     pub dirty_io_schedulers: Option<usize>,
     pub process_limit: Option<usize>,
-    pub min_heap_size: Option<usize>,
-    pub max_heap_size: Option<usize>,
 }
 
 /// A preloaded module could not be loaded.
@@ -100,13 +98,10 @@ pub fn boot(settings: &BootSettings) -> Result<Infallible, BootError> {
 fn configure(settings: &BootSettings) {
     let count = settings.schedulers.unwrap_or_else(scheduler::available_cores);
     scheduler::configure(count, settings.schedulers_online.unwrap_or(count));
-    scheduler::DIRTY_CPU.set_size(settings.dirty_cpu_schedulers.unwrap_or_else(scheduler::online));
+    let dirty_cpu = scheduler::online().min(scheduler::available_cores());
+    scheduler::DIRTY_CPU.set_size(settings.dirty_cpu_schedulers.unwrap_or(dirty_cpu));
     settings.dirty_io_schedulers.into_iter().for_each(|size| scheduler::DIRTY_IO.set_size(size));
     settings.process_limit.into_iter().for_each(table::set_limit);
-    let mut flags = Flags::DEFAULT;
-    flags.min_heap_size = settings.min_heap_size.unwrap_or(flags.min_heap_size);
-    flags.max_heap_size.size = settings.max_heap_size.unwrap_or(0);
-    process::set_initial_flags(flags);
 }
 
 fn start_system_process(module: &str, arguments: &[Term<'_>], priority: Priority) {

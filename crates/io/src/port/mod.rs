@@ -38,6 +38,20 @@ pub fn set_limit(limit: usize) {
     LIMIT.store(limit, Relaxed);
 }
 
+/// Stock's first port starts its programs, and Erlang code counts on there always being one. Ours does nothing.
+pub fn open_first() {
+    struct Forker;
+
+    impl Driver for Forker {
+        fn command(&self, _caller: Pid, _data: &[u8]) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    OpenPort::new(Pid(0), b"forker".into(), false, |_| Box::new(Forker))
+        .with_state(|state| state.links.clear());
+}
+
 /// The bytes that all ports have received and sent.
 pub fn traffic() -> (u64, u64) {
     (BYTES_IN.load(Relaxed), BYTES_OUT.load(Relaxed))

@@ -158,7 +158,7 @@ impl Pump {
     }
 
     /// Runs until the port is closed and what it had queued is written.
-    fn run(&mut self, port: &OpenPort) -> io::Result<()> {
+    fn run(&mut self, port: &Arc<OpenPort>) -> io::Result<()> {
         let mut buffer = vec![0; CHUNK];
         if !self.options.exit_status {
             self.endpoints.child = None;
@@ -188,10 +188,7 @@ impl Pump {
                 self.write(&mut buffer)?;
             }
             if exited && let Some(child) = self.endpoints.child.take() {
-                if let Ok(status) = child.status.recv() {
-                    port.notify(|heap| heap.make((atom!("exit_status"), status)));
-                }
-                self.finish(port);
+                self.report_exit(port.clone(), child.status.recv().ok());
             }
         }
     }
@@ -203,11 +200,12 @@ impl Pump {
             count => count?,
         };
         self.unframed.extend_from_slice(&buffer[..count]);
-        self.options.framing.split(&mut self.unframed, count == 0, |tag, data| port.send_data(tag, data));
+        let at_end = count == 0 && self.endpoints.child.is_none();
+        self.options.framing.split(&mut self.unframed, at_end, |tag, data| port.send_data(tag, data));
         if count == 0 {
             self.endpoints.input = None;
             if self.endpoints.child.is_none() {
-                self.finish(port);
+                finish(port, self.options.eof);
             }
         }
         Ok(())
@@ -233,12 +231,29 @@ impl Pump {
         Ok(())
     }
 
-    /// Nothing more will come in.
-    fn finish(&self, port: &OpenPort) {
-        if self.options.eof {
-            port.notify(|_| atom!("eof").term());
-        } else {
-            port.close(atom!("normal").term());
+    /// A last line with no newline follows the status. Elixir looks for it without waiting, so both are sent
+    /// while the owner is at rest.
+    fn report_exit(&mut self, port: Arc<OpenPort>, status: Option<i32>) {
+        let (mut rest, framing, eof) =
+            (std::mem::take(&mut self.unframed), self.options.framing, self.options.eof);
+        let owner = port.with_state(|state| state.owner).filter(|_| !rest.is_empty());
+        let mut report = move || {
+            status.inspect(|&status| port.notify(|heap| heap.make((atom!("exit_status"), status))));
+            framing.split(&mut rest, true, |tag, data| port.send_data(tag, data));
+            finish(&port, eof);
+        };
+        match owner {
+            Some(owner) => purlin_vm::process::request(owner, move |_| report()),
+            None => report(),
         }
+    }
+}
+
+/// Nothing more will come in.
+fn finish(port: &OpenPort, keeps_open: bool) {
+    if keeps_open {
+        port.notify(|_| atom!("eof").term());
+    } else {
+        port.close(atom!("normal").term());
     }
 }

@@ -9,7 +9,7 @@ use std::{env, fs, io};
 
 use purlin_otp::COMMANDS;
 
-use crate::settings::{Settings, variable};
+use crate::settings::{self, Settings, variable};
 use crate::{Result, about};
 
 pub fn shims(directory: &Path) -> Result<ExitCode> {
@@ -31,14 +31,14 @@ pub fn shims(directory: &Path) -> Result<ExitCode> {
 
 /// `words` is a program and its arguments. Returns only if it cannot be started.
 pub fn exec(words: &[OsString]) -> Result<ExitCode> {
-    let settings = Settings::from_environment()?;
-    let root = settings.root()?;
+    Settings::from_environment()?;
+    let root = settings::root()?;
     let inherited = variable("PATH");
     let path = [root.directory.join("bin")].into_iter().chain(inherited.iter().flat_map(env::split_paths));
     let error = Command::new(&words[0])
         .args(&words[1..])
         .env("PATH", env::join_paths(path)?)
-        .envs(settings.for_children(&root))
+        .envs(settings::for_children())
         .exec();
     eprintln!("purlin: {}: {error}", words[0].display());
     // The codes that a shell gives.

@@ -4,11 +4,17 @@ use std::ffi::OsString;
 use std::iter::Peekable;
 use std::thread::available_parallelism;
 
+use purlin_process_bifs::flags::heap_size_at_least;
+use purlin_vm::process::Flags;
+use purlin_vm::time::WarpMode;
+
 use crate::Result;
 use crate::launch::{BadFileNames, BreakMode, EmulatorOptions, Threads, WarningMap};
 use crate::settings::variable;
 
 const MAX_SCHEDULERS: usize = 1024;
+const TABLE_SIZES: (usize, usize) = (1024, (1 << 27) - 1);
+const KILOWORD: usize = 1024 * size_of::<usize>();
 
 /// What a flag takes, attached to it or as the next argument.
 #[derive(Clone, Copy)]
@@ -16,6 +22,8 @@ enum Value {
     Nothing,
     Text,
     Number(usize, usize),
+    /// A number in this range, or a word that leaves the default.
+    NumberOr(usize, usize, &'static str),
     /// The choices are separated by `|`.
     OneOf(&'static str),
     Optional(&'static str),
@@ -28,10 +36,12 @@ const FLAGS: &[(&str, Value)] = &[
     ("B", Value::Optional("c|d|i")),
     ("c", Value::Optional("true|false")),
     ("S SP SDcpu SDPcpu sct i JPperfdirectory zdntgc zebwt", Value::Text),
-    ("a dcg e hms hmbs hmax hpds IOp IOt IOPp IOPt R rg", Value::Number(0, usize::MAX)),
-    ("sfwi sss sssdcpu sssdio zosrl zhft", Value::Number(0, usize::MAX)),
+    ("a dcg e h hms hmbs hmax hpds IOp IOt IOPp IOPt R rg sfwi", Value::Number(0, usize::MAX)),
+    ("sss sssdcpu sssdio", Value::Number(20, 8192)),
+    ("zhft", Value::NumberOr(0, i32::MAX as usize, "infinity")),
+    ("zosrl", Value::Number(1, TABLE_SIZES.1)),
     ("A", Value::Number(0, 1024)),
-    ("P Q", Value::Number(1024, 134_217_727)),
+    ("P Q", Value::NumberOr(TABLE_SIZES.0, TABLE_SIZES.1, "legacy")),
     ("SDio", Value::Number(1, MAX_SCHEDULERS)),
     ("t", Value::Number(8192, 2_147_483_647)),
     ("T", Value::Number(0, 9)),
@@ -83,8 +93,15 @@ pub fn take(flag: &str, rest: &mut Peekable<impl Iterator<Item = OsString>>) -> 
         return Ok((name.to_owned(), String::new()));
     };
     let expected = match kind {
-        Value::Number(min, max) if !value.parse().is_ok_and(|number| (min..=max).contains(&number)) => {
-            if max == usize::MAX { "a number".into() } else { format!("a number from {min} to {max}") }
+        Value::NumberOr(.., word) if value == word => return Ok((name.to_owned(), value)),
+        Value::Number(min, max) | Value::NumberOr(min, max, _)
+            if !value.parse().is_ok_and(|number| (min..=max).contains(&number)) =>
+        {
+            if max == usize::MAX {
+                "a number".into()
+            } else {
+                format!("a number from {min} to {max}")
+            }
         }
         Value::OneOf(choices) | Value::Optional(choices) if !among(choices, &value) => choices.into(),
         _ => return Ok((name.to_owned(), value)),
@@ -95,14 +112,23 @@ pub fn take(flag: &str, rest: &mut Peekable<impl Iterator<Item = OsString>>) -> 
 /// Gives meaning to flags that [`take`] has checked. A later flag overrides an earlier one.
 pub fn interpret(flags: Vec<(String, String)>) -> Result<EmulatorOptions> {
     let mut options = EmulatorOptions { utf8_file_names: locale_is_utf8(), ..EmulatorOptions::default() };
+    options.port_limit = number_in("ERL_MAX_PORTS")?
+        .map(|ports| ports.clamp(TABLE_SIZES.0, TABLE_SIZES.1).next_power_of_two());
     for (name, value) in &flags {
+        let number = value.parse::<usize>().ok();
         match (name.as_str(), value.as_str()) {
-            ("SDio", _) => options.dirty_io_schedulers = value.parse().ok(),
-            ("P", _) => options.process_limit = value.parse().ok(),
-            ("Q", _) => options.port_limit = value.parse().ok(),
-            ("t", _) => options.atom_limit = value.parse().ok(),
-            ("hms", _) => options.min_heap_size = value.parse().ok(),
-            ("hmax", _) => options.max_heap_size = value.parse().ok(),
+            ("SDio", _) => options.dirty_io_schedulers = number,
+            ("P", _) => options.process_limit = number.map(usize::next_power_of_two),
+            ("Q", _) => options.port_limit = number.map(usize::next_power_of_two),
+            ("t", _) => options.atom_limit = number,
+            ("sss", _) => options.stack_bytes[0] = number.unwrap_or(0) * KILOWORD,
+            ("sssdcpu", _) => options.stack_bytes[1] = number.unwrap_or(0) * KILOWORD,
+            ("sssdio", _) => options.stack_bytes[2] = number.unwrap_or(0) * KILOWORD,
+            ("zhft", _) => options.halt_flush_timeout = value.parse().ok(),
+            ("zosrl", _) => options.system_requests_limit = number,
+            ("C", "no_time_warp") => options.warp_mode = WarpMode::Never,
+            ("C", "single_time_warp") => options.warp_mode = WarpMode::Once,
+            ("C", _) => options.warp_mode = WarpMode::Always,
             ("pc", range) => options.printable_unicode = range == "unicode",
             ("B", "c") => options.break_mode = BreakMode::InterruptShell,
             ("B", "i") => options.break_mode = BreakMode::Ignore,
@@ -128,7 +154,41 @@ pub fn interpret(flags: Vec<(String, String)>) -> Result<EmulatorOptions> {
         total: dirty.total.min(normal.total),
         online: dirty.online.min(normal.online),
     });
-    Ok(EmulatorOptions { flags, ..options })
+    Ok(EmulatorOptions { process_flags: Some(process_flags(&flags)?), flags, ..options })
+}
+
+/// What new processes start with.
+fn process_flags(flags: &[(String, String)]) -> Result<Flags> {
+    let mut defaults = Flags::DEFAULT;
+    defaults.fullsweep_after = number_in("ERL_FULLSWEEP_AFTER")?.unwrap_or(defaults.fullsweep_after);
+    for (name, value) in flags {
+        let (words, is_on) = (value.parse().unwrap_or(0), value == "true");
+        match name.as_str() {
+            "h" | "hms" => defaults.min_heap_size = heap_size_at_least(words),
+            "hmbs" => defaults.min_bin_vheap_size = heap_size_at_least(words),
+            "hmax" => defaults.max_heap_size.size = words,
+            "hmaxel" => defaults.max_heap_size.error_logger = is_on,
+            "hmaxib" => defaults.max_heap_size.include_shared_binaries = is_on,
+            "hmaxk" => defaults.max_heap_size.kill = is_on,
+            "hmqd" => defaults.off_heap_messages = value == "off_heap",
+            "pad" => defaults.async_dist = is_on,
+            _ => {}
+        }
+    }
+    if (1..defaults.min_heap_size).contains(&defaults.max_heap_size.size) {
+        return Err(format!(
+            "+hmax must be 0, or at least the minimum heap size, {}",
+            defaults.min_heap_size
+        )
+        .into());
+    }
+    Ok(defaults)
+}
+
+fn number_in(name: &str) -> Result<Option<usize>> {
+    let Some(text) = variable(name) else { return Ok(None) };
+    let number = text.to_string_lossy().trim().parse();
+    Ok(Some(number.map_err(|_| format!("{name} is `{}`, but must be a number", text.display()))?))
 }
 
 fn locale_is_utf8() -> bool {

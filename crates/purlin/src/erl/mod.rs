@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::launch::Launch;
-use crate::settings::{Settings, variable};
+use crate::settings::{self, Settings, variable};
 use crate::{Result, node};
 use command_line::CommandLine;
 
@@ -49,10 +49,10 @@ impl Erl {
     pub fn start(self) -> Result<ExitCode> {
         let line = CommandLine::parse(sources::gather(self.arguments)?)?;
         let settings = Settings::from_environment()?;
-        let own = settings.root()?;
+        let own = settings::root()?;
         if line.emulator.iter().any(|(name, _)| name == "V") {
             // Build tools match this text.
-            eprintln!("Erlang (SMP,ASYNC_THREADS) (BEAM) emulator version {}", own.otp.erts_version);
+            eprintln!("Erlang (SMP,ASYNC_THREADS) (BEAM) emulator version {}", own.erts_version);
             return Ok(ExitCode::SUCCESS);
         }
 
@@ -66,7 +66,7 @@ impl Erl {
             show(&line.emulator, &init)?;
         }
 
-        let mut environment = settings.for_children(&own);
+        let mut environment = settings::for_children();
         environment.extend([
             ("PATH".into(), search_path(&root, &bindir)?),
             ("ROOTDIR".into(), root.clone().into()),
@@ -84,9 +84,9 @@ impl Erl {
         }
         Ok(node::start(Launch {
             root,
-            preloaded: own.otp.preloaded(),
-            erts_version: own.otp.erts_version,
-            cache_directory: settings.cache.directory().to_owned(),
+            preloaded: own.preloaded(),
+            libcrypto: own.libcrypto(),
+            erts_version: own.erts_version,
             init_arguments: init.into_iter().map(OsString::into_vec).collect(),
             emulator,
             jit: settings.jit,

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use crate::layout::bits::{BASE, END, HEAP_DATA, OWNER, START, VIEW_WORDS};
 use crate::layout::{self, Kind, MAX_HEAP_BITS};
 use crate::memory::Buffer;
-use crate::{BitSlice, Heap, Term};
+use crate::{BitSlice, Heap, Resource, Term};
 
 /// The longest bitstring: 64 GiB. Whoever takes a size from a program checks it against this.
 pub const MAX_BITS: usize = 1 << 39;
@@ -124,6 +125,11 @@ impl<'a> Bits<'a> {
         }
     }
 
+    /// What holds the bytes, if they came from [`Heap::lent_binary`].
+    pub fn lender(self) -> Option<&'a Resource> {
+        self.owner().as_resource()
+    }
+
     #[inline]
     fn owner(self) -> Term<'a> {
         if self.term.kind() == Some(Kind::HeapBits) {
@@ -196,6 +202,14 @@ impl Heap {
         // SAFETY: the bytes are new, so nothing else refers to them.
         fill(unsafe { std::slice::from_raw_parts_mut(data, bytes) });
         term
+    }
+
+    /// A binary of bytes that `lender` keeps alive.
+    ///
+    /// # Safety
+    /// They stay as they are while `lender` lives, and the eight bytes after them can be read.
+    pub unsafe fn lent_binary(&self, lender: Arc<Resource>, bytes: &[u8]) -> Term<'_> {
+        self.bits_view(Kind::SharedBits, self.resource(lender), bytes.as_ptr(), 0, bytes.len() * 8)
     }
 
     /// `len` bits of `whole` from `start`: a copy if they are few, and otherwise shared.

@@ -22,6 +22,8 @@ pub struct Heap {
     /// Words in overflow blocks, and a share of the new off-heap data.
     overflow_words: Cell<usize>,
     off_heap_bytes: Cell<usize>,
+    /// Raises [`OFF_HEAP_BYTES`].
+    off_heap_allowance: usize,
     pub(super) handles: Handles,
     /// The latest of a chain of `[field, next]`, each made by [`Heap::remember`].
     remembered: Cell<usize>,
@@ -67,6 +69,11 @@ impl Heap {
         self.off_heap_bytes.set(0);
     }
 
+    /// Lets this much new off-heap data pile up before a collection is due, if that is more than usual.
+    pub fn allow_off_heap(&mut self, bytes: usize) {
+        self.off_heap_allowance = bytes;
+    }
+
     pub fn nursery_words(&self) -> usize {
         self.nursery.as_ref().map_or(0, Block::words)
     }
@@ -106,7 +113,7 @@ impl Heap {
     #[inline]
     pub(super) fn add_off_heap(&self, bytes: usize) {
         self.off_heap_bytes.set(self.off_heap_bytes.get() + bytes);
-        if self.off_heap_bytes.get() > OFF_HEAP_BYTES {
+        if self.off_heap_bytes.get() > OFF_HEAP_BYTES.max(self.off_heap_allowance) {
             self.request_collection();
         }
     }

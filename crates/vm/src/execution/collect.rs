@@ -155,6 +155,7 @@ impl Context {
         let Context { heap, stack, x, process, .. } = self;
         let process = process.as_deref_mut().expect("a process has been entered");
         let fullsweep_after = process.flags().fullsweep_after;
+        let binary_allowance = process.flags().min_bin_vheap_size.saturating_mul(8);
         let generations = &mut process.execution.generations;
         let mut old = std::mem::take(&mut generations.old);
         let (allocated, old_before) = (heap.used_words(), old.used_words());
@@ -202,13 +203,14 @@ impl Context {
         };
         is_stressed().then(|| heap.poison());
         heap.reset(nursery.max(need));
+        heap.allow_off_heap(binary_allowance);
         generations.budget(heap.nursery_words());
         generations.minor_collections =
             if is_full { 0 } else { generations.minor_collections.saturating_add(1) };
         if is_full {
             generations.word_limit = 2 * live_words + stack.used() + nursery;
-            generations.off_heap_limit =
-                (2 * old.off_heap_bytes()).max(live_words * 8).max(SMALLEST_OFF_HEAP_LIMIT);
+            let least = SMALLEST_OFF_HEAP_LIMIT.max(binary_allowance);
+            generations.off_heap_limit = (2 * old.off_heap_bytes()).max(live_words * 8).max(least);
             let is_roomy = stack.capacity() > 8 * stack.used() + 1024;
             if collection == Collection::Shrink {
                 stack.shrink(0);

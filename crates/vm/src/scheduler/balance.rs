@@ -30,7 +30,11 @@ pub(super) fn become_scheduler(me: &'static Shared) {
     CURRENT.set(Some(me));
 }
 
-pub(super) fn is_scheduler_thread() -> bool {
+pub(super) fn current() -> Option<&'static Shared> {
+    CURRENT.get()
+}
+
+pub fn is_scheduler_thread() -> bool {
     CURRENT.get().is_some()
 }
 
@@ -152,6 +156,7 @@ impl Shared {
         SEARCHING.fetch_sub(1, SeqCst);
         if !has_queued_work() {
             while self.is_asleep.load(SeqCst) && index < online() {
+                self.chores.do_all();
                 thread::park();
             }
         }
@@ -164,6 +169,7 @@ impl Shared {
         self.queue.give(usize::MAX, &all()[0].queue);
         wake_one();
         while index >= online() {
+            self.chores.do_all();
             thread::park();
         }
         SEARCHING.fetch_add(1, SeqCst);

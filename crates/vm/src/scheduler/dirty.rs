@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::spawn_thread;
+use super::spawn_with_stack;
 use crate::{BifResult, Context, Raise};
 
 /// For long computations.
@@ -21,13 +21,14 @@ pub struct Pool {
 struct State {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
     size: usize,
+    stack_bytes: usize,
     threads: usize,
     running: usize,
 }
 
 impl Pool {
     const fn new(name: &'static str, size: usize) -> Pool {
-        let state = Mutex::new(State { jobs: VecDeque::new(), size, threads: 0, running: 0 });
+        let state = Mutex::new(State { jobs: VecDeque::new(), size, stack_bytes: 0, threads: 0, running: 0 });
         Pool { name, state, has_jobs: Condvar::new() }
     }
 
@@ -41,6 +42,11 @@ impl Pool {
         self.has_jobs.notify_all();
     }
 
+    /// For the threads that start from now on.
+    pub fn set_stack_bytes(&self, bytes: usize) {
+        self.state.lock().stack_bytes = bytes;
+    }
+
     pub fn queue_length(&self) -> usize {
         self.state.lock().jobs.len()
     }
@@ -50,9 +56,10 @@ impl Pool {
         state.jobs.push_back(Box::new(job));
         let needs_thread = state.threads < state.size.min(state.running + state.jobs.len());
         state.threads += usize::from(needs_thread);
+        let stack_bytes = state.stack_bytes;
         drop(state);
         if needs_thread {
-            spawn_thread(self.name, || self.serve());
+            spawn_with_stack(self.name, stack_bytes, || self.serve());
         } else {
             self.has_jobs.notify_one();
         }

@@ -1,6 +1,7 @@
 //! Schedulers: the threads that run processes, and the pools that do work too long for them.
 
 mod balance;
+mod chores;
 mod dirty;
 mod epoch;
 mod halt;
@@ -15,7 +16,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, Thread};
 
-pub use balance::make_runnable;
+pub use balance::{is_scheduler_thread, make_runnable};
+pub use chores::{after_chores, defer, on_each_scheduler};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
 pub use halt::{add_flush_hook, halt};
@@ -23,8 +25,9 @@ pub use trim::set_trim_hook;
 
 use self::run_queue::RunQueue;
 
-/// Rust code that BIFs call runs on this.
+/// Rust code that BIFs call runs on this. Flags can only make it larger.
 const STACK_BYTES: usize = 8 << 20;
+static SCHEDULER_STACK_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// What BIFs may use of the scheduler that runs them.
 pub struct Local {
@@ -41,9 +44,10 @@ struct Shared {
     next: handoff::Handoff<crate::process::Process>,
     thread: OnceLock<Thread>,
     is_asleep: AtomicBool,
-    /// A spare thread uses only `epoch` and `counters`, and takes its work from the schedulers' queues.
+    /// A spare thread uses only `epoch`, `chores` and `counters`, and takes its work from the schedulers' queues.
     is_spare: bool,
     epoch: epoch::Seen,
+    chores: chores::Chores,
     counters: Counters,
 }
 
@@ -97,7 +101,7 @@ fn all_and_spares() -> impl Iterator<Item = &'static Shared> {
 pub fn start() {
     spare::start_watching();
     for index in 0..count() {
-        spawn_thread(&format!("scheduler {}", index + 1), move || worker::run(index));
+        spawn_scheduler(&format!("scheduler {}", index + 1), move || worker::run(index));
     }
 }
 
@@ -139,7 +143,20 @@ pub fn statistics() -> impl Iterator<Item = Statistics> {
 /// Starts a thread that takes no asynchronous OS signal: a signal's frame would not fit on the stack of
 /// a process. The node halts if the system has no thread to give.
 pub fn spawn_thread(name: &str, body: impl FnOnce() + Send + 'static) -> Thread {
-    let spawned = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(|| {
+    spawn_with_stack(name, 0, body)
+}
+
+/// Call this before [`start`].
+pub fn set_stack_bytes(bytes: usize) {
+    SCHEDULER_STACK_BYTES.store(bytes, Relaxed);
+}
+
+fn spawn_scheduler(name: &str, body: impl FnOnce() + Send + 'static) -> Thread {
+    spawn_with_stack(name, SCHEDULER_STACK_BYTES.load(Relaxed), body)
+}
+
+fn spawn_with_stack(name: &str, bytes: usize, body: impl FnOnce() + Send + 'static) -> Thread {
+    let spawned = thread::Builder::new().name(name.into()).stack_size(bytes.max(STACK_BYTES)).spawn(|| {
         block_os_signals();
         body();
     });

@@ -11,7 +11,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::trim::Trimmer;
-use super::{Local, Shared, all_and_spares, balance, online, spawn_thread, worker};
+use super::{Local, Shared, all_and_spares, balance, online, spawn_scheduler, spawn_thread, worker};
 use crate::Context;
 use crate::process::Process;
 
@@ -87,7 +87,7 @@ fn add_spare() {
     if let Some(vacancy) = SPARES.iter().find(|spare| spare.get().is_none()) {
         let spare =
             *vacancy.get_or_init(|| Box::leak(Box::new(Shared { is_spare: true, ..Shared::default() })));
-        spawn_thread("spare scheduler", || stand_in(spare));
+        spawn_scheduler("spare scheduler", || stand_in(spare));
     }
 }
 

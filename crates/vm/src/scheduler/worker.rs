@@ -35,7 +35,16 @@ pub(super) fn take_turn(me: &Shared, cx: &mut Context, process: Box<Process>) {
         Some(reason) => process::finish(cx, &reason),
         None => set_aside(cx),
     }
-    me.epoch.pass();
+    // Passing an epoch drops garbage, which may leave more chores.
+    loop {
+        if me.chores.are_due() {
+            me.chores.do_all();
+        }
+        me.epoch.pass();
+        if !me.chores.are_due() {
+            return;
+        }
+    }
 }
 
 /// Adds to a counter that no other thread writes.
