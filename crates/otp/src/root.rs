@@ -15,10 +15,10 @@ use crate::installation::names;
 use crate::{Cache, Error, Installation, RELEASE};
 
 /// The names under which Purlin stands in for OTP's programs.
-pub const COMMANDS: [&str; 6] = ["erl", "erlc", "escript", "ct_run", "dialyzer", "typer"];
+pub const COMMANDS: [&str; 7] = ["erl", "erlc", "escript", "epmd", "ct_run", "dialyzer", "typer"];
 
 /// OTP's programs that neither are nor start its emulator. Each is carried if OTP has it.
-const HELPERS: [&str; 6] = ["epmd", "erl_call", "heart", "inet_gethost", "run_erl", "to_erl"];
+const HELPERS: [&str; 5] = ["erl_call", "heart", "inet_gethost", "run_erl", "to_erl"];
 /// What `systools` users make a target system's scripts from.
 const TEMPLATES: [&str; 3] = ["erl.src", "start.src", "start_erl.src"];
 

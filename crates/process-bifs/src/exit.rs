@@ -35,6 +35,8 @@ fn exit_signal<'a>(
         address.signal(me, Signal::Exit { from, kind: ExitKind::Explicit, reason });
     } else if let Some(Reference { id, owner: Some(owner), .. }) = to.as_reference() {
         send_signal(owner, Signal::AliasExit { alias: id, priority, exit: Box::new((from, reason)) });
+    } else if let Some(node) = purlin_dist::other_node(to).filter(|_| !to.is_port()) {
+        purlin_dist::exit(cx, node, to, reason.get(), priority)?;
     } else if !to.is_pid() && !to.is_reference() {
         return Err(Raise::BADARG);
     }

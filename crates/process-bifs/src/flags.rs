@@ -4,7 +4,6 @@ use purlin_term::{Atom, Heap, Pid, Term, atom};
 use purlin_vm::process::{Flags, MaxHeapSize, Priority, initial_flags};
 use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
-use crate::nodes;
 use crate::options::{bad_option, name_of};
 
 const MAX_SAVED_CALLS: u16 = 10_000;
@@ -126,9 +125,9 @@ fn process_flag<'a>(cx: &'a Context, flag: Term<'a>, value: Term<'a>) -> BifResu
             }
             Ok(priority_atom(former).term())
         }
-        (Some("monitor_nodes"), _) => nodes::subscribe(process.pid, Term::NIL, value),
+        (Some("monitor_nodes"), _) => purlin_dist::subscribe(process.pid, None, value),
         (_, Some((name, options))) if name == atom!("monitor_nodes") => {
-            nodes::subscribe(process.pid, options, value)
+            purlin_dist::subscribe(process.pid, Some(options), value)
         }
         (Some(name), _) => {
             let mut flags = process.flags();

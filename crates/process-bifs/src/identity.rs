@@ -78,6 +78,10 @@ fn group_leader(cx: &Context) -> Term<'_> {
 /// Its caller turns the atom `badarg` into an error.
 #[bif("erts_internal:group_leader/2")]
 fn set_group_leader<'a>(cx: &'a Context, leader: Term<'a>, process: Term<'a>) -> BifResult<'a, Atom> {
+    if let Some(node) = purlin_dist::other_node(process).filter(|_| process.is_pid() && leader.is_pid()) {
+        purlin_dist::set_group_leader(cx, node, process, leader);
+        return Ok(atom::TRUE);
+    }
     let Some(pid) = process.as_pid().filter(|_| leader.is_pid()) else { return Ok(atom::BADARG) };
     let leader = OwnedTerm::new(leader);
     if pid == cx.process().pid {

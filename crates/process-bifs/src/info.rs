@@ -155,18 +155,37 @@ impl<'a> Inspection<'a> {
             }
             "label" => self.dictionary_value(Some(atom!("$process_label").term())),
             "last_calls" if flags.save_calls == 0 => Term::bool(false),
-            "links" => self.related(|relations| relations.linked().map(|other| other.term()).collect()),
+            "links" => self.related(|relations| {
+                relations
+                    .linked()
+                    .map(|other| other.term())
+                    .chain(purlin_dist::linked(cx, relations))
+                    .collect()
+            }),
             "memory" => cx
                 .make(size_of::<Process>() + 8 * (heap_size + memory.old_capacity) + process.mailbox_bytes()),
             "message_queue_len" => cx.make(process.message_count()),
             "messages" => cx.messages(),
-            "monitored_by" => {
-                self.related(|relations| relations.watchers.values().map(|watcher| watcher.term()).collect())
-            }
-            "monitors" => self.related(|relations| {
-                relations.monitors.values().map(|monitor| self.watched(monitor.watched)).collect()
+            "monitored_by" => self.related(|relations| {
+                relations
+                    .watchers
+                    .values()
+                    .map(|watcher| watcher.term())
+                    .chain(purlin_dist::watchers(cx, relations))
+                    .collect()
             }),
-            "parent" => process.parent.map_or(atom::UNDEFINED.term(), Pid::term),
+            "monitors" => self.related(|relations| {
+                relations
+                    .monitors
+                    .iter()
+                    .map(|(&id, monitor)| self.watched(relations, id, monitor.watched))
+                    .collect()
+            }),
+            "parent" => process
+                .parent
+                .map(Pid::term)
+                .or_else(|| purlin_dist::parent(cx))
+                .unwrap_or(atom::UNDEFINED.term()),
             "priority" => priority_atom(process.priority.get()).term(),
             "priority_messages" => {
                 Term::bool(process.existing_relations().is_some_and(|relations| relations.allows_priority()))
@@ -228,8 +247,13 @@ impl<'a> Inspection<'a> {
         self.cx.list(self.process.existing_relations().map(|relations| list(&relations)).unwrap_or_default())
     }
 
-    fn watched(&self, watched: Watched) -> Term<'a> {
+    fn watched(&self, relations: &Relations, id: u64, watched: Watched) -> Term<'a> {
         let cx = self.cx;
+        if let Watched::Remote { connection } = watched
+            && let Some(target) = purlin_dist::watched(cx, relations, connection, id)
+        {
+            return cx.make((atom!("process"), target));
+        }
         let Watched::Local { target, name } = watched else {
             return cx.make((atom!("time_offset"), atom!("clock_service")));
         };

@@ -10,7 +10,7 @@ mod links;
 mod monitors;
 mod names;
 pub mod nif_activity;
-pub mod nodes;
+mod nodes;
 mod options;
 mod scheduling;
 mod send;

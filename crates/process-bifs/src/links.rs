@@ -14,6 +14,9 @@ fn link<'a>(cx: &'a Context, other: Term<'a>, options: Option<Term<'a>>) -> BifR
         (Some(address), _) if process.link(address, priority) => return Ok(true),
         (Some(_), _) => atom!("noproc"),
         (_, Some(external)) if !other.is_reference() && external.node == this_node().0 => atom!("noproc"),
+        (_, Some(pid)) if other.is_pid() && purlin_dist::link(cx, pid.node, other, priority) => {
+            return Ok(true);
+        }
         (_, Some(_)) if other.is_pid() => atom!("noconnection"),
         _ => return Err(Raise::BADARG),
     };
@@ -34,10 +37,11 @@ fn unlink<'a>(cx: &'a Context, other: Term<'a>) -> BifResult<'a, bool> {
     if !other.is_pid() && !other.is_port() {
         return Err(Raise::BADARG);
     }
-    if let Some(address) = other.decode() {
-        // A link that the other side has just made is also removed.
-        cx.handle_signals();
-        cx.process().unlink(address);
+    // A link that the other side has just made is also removed.
+    cx.handle_signals();
+    match other.decode() {
+        Some(address) => cx.process().unlink(address),
+        None => purlin_dist::unlink(cx, other),
     }
     Ok(true)
 }

@@ -36,13 +36,18 @@ impl<'a> MonitorOptions<'a> {
         Some(options)
     }
 
+    pub fn monitor(self, watched: Watched) -> Monitor {
+        Monitor { watched, tag: self.tag.map(OwnedTerm::new), alias: self.alias, priority: self.priority }
+    }
+
+    pub fn reference(self, cx: &'a Context, id: u64) -> Term<'a> {
+        cx.reference(id, self.alias.map(|_| cx.process().pid))
+    }
+
     /// Records the watcher's side of a monitor, and returns its reference.
     pub fn install(self, cx: &'a Context, id: u64, watched: Watched) -> Term<'a> {
-        let MonitorOptions { tag, alias, priority } = self;
-        cx.process()
-            .relations()
-            .add_monitor(id, Monitor { watched, tag: tag.map(OwnedTerm::new), alias, priority });
-        cx.reference(id, alias.map(|_| cx.process().pid))
+        cx.process().relations().add_monitor(id, self.monitor(watched));
+        self.reference(cx, id)
     }
 }
 
@@ -60,6 +65,13 @@ fn monitor<'a>(cx: &'a Context, kind: Term<'a>, item: Term<'a>, options: Option<
         Some("time_offset") => return Err(Raise::BADARG),
         _ => return Err(Raise::BADARG.because(atom!("badtype").term())),
     };
+    if let Some((node, target)) = remote_process(item).filter(|_| !is_port)
+        && let Some(connection) = purlin_dist::connect(node)
+    {
+        let reference = options.install(cx, id, connection.watched());
+        purlin_dist::monitor(cx, &connection, target, reference, id);
+        return Ok(reference);
+    }
     let fits = |address: &Address| address.as_port().is_some() == is_port;
     let is_unreachable = |node| if is_port { item.is_port() && node == this_node().0 } else { item.is_pid() };
     let (target, name) = match (item.decode::<Address>(), item.as_external()) {
@@ -83,13 +95,21 @@ fn monitor<'a>(cx: &'a Context, kind: Term<'a>, item: Term<'a>, options: Option<
     Ok(reference)
 }
 
+/// The node, and the pid or name there.
+fn remote_process(item: Term<'_>) -> Option<(Atom, Term<'_>)> {
+    match item.decode::<(Atom, Atom)>() {
+        Some((name, node)) => (node != this_node().0).then_some((node, name.term())),
+        None => Some((purlin_dist::other_node(item).filter(|_| item.is_pid())?, item)),
+    }
+}
+
 fn local_name(item: Term<'_>) -> Option<Atom> {
     item.as_atom().or_else(|| {
         item.decode::<(Atom, Atom)>().filter(|&(_, node)| node == this_node().0).map(|(name, _)| name)
     })
 }
 
-/// Monitors a process of an unconnected node, or a process or port of an earlier life of this one.
+/// Monitors a process of a node that cannot be reached, or a process or port of an earlier life of this one.
 fn monitor_unreachable<'a>(
     cx: &'a Context,
     id: u64,

@@ -1,38 +1,11 @@
-//! The nodes that this one knows, which without distribution is only itself.
+//! This node's name, and the nodes that it knows.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use parking_lot::Mutex;
 use purlin_term::identifier::this_node;
-use purlin_term::{Atom, Map, OwnedTerm, Pid, Term, atom, order};
-use purlin_vm::process::{add_exit_hook, table};
+use purlin_term::{Atom, Map, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
-use crate::options::{bad_option, switches};
-
-/// For each process, the options of every call that it has made to `net_kernel:monitor_nodes`.
-pub static SUBSCRIPTIONS: LazyLock<Mutex<BTreeMap<Pid, Vec<OwnedTerm>>>> = LazyLock::new(|| {
-    add_exit_hook(|cx, _| drop(SUBSCRIPTIONS.lock().remove(&cx.process().pid)));
-    Mutex::default()
-});
-
-/// Turns `nodeup` and `nodedown` messages on or off, and returns how many such subscriptions there were.
-pub(crate) fn subscribe(pid: Pid, options: Term<'_>, enable: Term<'_>) -> BifResult<'static> {
-    let enable =
-        enable.as_bool().filter(|_| options.is_map() || options.as_list().is_some()).ok_or(Raise::BADARG)?;
-    let is_same = |known: &OwnedTerm| order::equal_exact(known.get(), options);
-    let mut subscriptions = SUBSCRIPTIONS.lock();
-    let own = subscriptions.entry(pid).or_default();
-    let former = own.iter().filter(|known| is_same(known)).count();
-    table::watch_exit(pid);
-    if enable {
-        own.push(OwnedTerm::new(options));
-    } else {
-        own.retain(|known| !is_same(known));
-    }
-    Ok(Term::size(former))
-}
+use crate::options::{bad_option, name_of, switches};
+use crate::spawn;
 
 #[bif("erlang:node/0,1", reads)]
 fn node(of: Option<Term<'_>>) -> BifResult<'static, Atom> {
@@ -42,30 +15,57 @@ fn node(of: Option<Term<'_>>) -> BifResult<'static, Atom> {
     Ok(of.and_then(Term::as_external).map_or_else(|| this_node().0, |external| external.node))
 }
 
-/// This node never goes down while it can tell, and it can reach no other.
+#[bif("erlang:setnode/2")]
+fn set_node(name: Atom, creation: u32) -> BifResult<'static, bool> {
+    purlin_dist::start(name, creation, spawn::create_for_other_node).then_some(true).ok_or(Raise::BADARG)
+}
+
 #[bif("erlang:monitor_node/2,3")]
-fn monitor_node(node: Atom, _enable: bool, options: Option<Term<'_>>) -> BifResult<'static, bool> {
-    switches(options, ["allow_passive_connect"]).ok_or_else(bad_option)?;
-    (node == this_node().0).then_some(true).ok_or(Raise::error(atom!("notalive").term()))
+fn monitor_node<'a>(
+    cx: &'a Context,
+    node: Atom,
+    enable: bool,
+    options: Option<Term<'a>>,
+) -> BifResult<'a, bool> {
+    let [is_passive] = switches(options, ["allow_passive_connect"]).ok_or_else(bad_option)?;
+    if node == this_node().0 {
+        return Ok(true);
+    } else if !purlin_dist::is_alive() {
+        return Err(Raise::error(atom!("notalive").term()));
+    } else if !purlin_dist::is_node_name(node) {
+        return Err(Raise::BADARG);
+    }
+    if !enable {
+        purlin_dist::demonitor_node(cx, node);
+    } else if is_passive && !purlin_dist::is_connected(node) {
+        let arguments = [node.term(), Term::bool(true), options.unwrap_or(Term::NIL)];
+        return Err(cx.tail_call(atom!("erlang"), atom!("dmonitor_node"), &arguments));
+    } else {
+        purlin_dist::monitor_node(cx, node);
+    }
+    Ok(true)
 }
 
 #[bif("erlang:nodes/0,1,2", reads)]
 fn nodes<'a>(cx: &'a Context, kinds: Option<Term<'a>>, details: Option<Map<'a>>) -> BifResult<'a> {
-    let kinds = kinds.map(|kinds| if kinds.is_atom() { cx.list([kinds]) } else { kinds });
-    let [this, known, ..] =
-        switches(kinds, ["this", "known", "visible", "hidden", "connected"]).ok_or(Raise::BADARG)?;
-    let mut entry = this_node().0.term();
-    if let Some(details) = details {
-        let mut shown = Vec::new();
-        for (key, wanted) in details.iter() {
-            let value = match key.as_atom().map(Atom::text) {
-                Some("node_type") => atom!("this"),
-                Some("connection_id") => atom::UNDEFINED,
-                _ => return Err(Raise::BADARG),
-            };
-            shown.extend(wanted.as_bool().ok_or(Raise::BADARG)?.then_some((key, value.term())));
-        }
-        entry = cx.make((entry, cx.map_from(shown)));
+    let kinds = kinds.unwrap_or(atom!("visible").term());
+    let kinds = if kinds.is_atom() { cx.list([kinds]) } else { kinds };
+    let [this, known, visible, hidden, connected] =
+        switches(Some(kinds), ["this", "known", "visible", "hidden", "connected"]).ok_or(Raise::BADARG)?;
+    let mut keys = Vec::new();
+    for (key, wanted) in details.iter().flat_map(|details| details.iter()) {
+        let wanted = wanted.as_bool().filter(|_| matches!(name_of(key), Some("node_type" | "connection_id")));
+        keys.extend(wanted.ok_or(Raise::BADARG)?.then_some(key));
     }
-    Ok(cx.list((this || known).then_some(entry)))
+    let chosen = purlin_dist::known_nodes().into_iter().filter(|node| match node.kind.text() {
+        "this" => known || this,
+        "visible" => known || connected || visible,
+        "hidden" => known || connected || hidden,
+        _ => known,
+    });
+    Ok(cx.list(chosen.map(|node| {
+        let id = node.connection_id.map_or(atom::UNDEFINED.term(), |id| cx.make(id));
+        let detail = |&key: &Term<'a>| (key, if key == atom!("node_type") { node.kind.term() } else { id });
+        details.map_or(node.name.term(), |_| cx.make((node.name, cx.map_from(keys.iter().map(detail)))))
+    })))
 }

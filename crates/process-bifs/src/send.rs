@@ -1,5 +1,6 @@
 //! Sending messages, and the aliases that they can be sent to.
 
+use purlin_dist::SendOptions;
 use purlin_term::identifier::{next_reference_id, this_node};
 use purlin_term::{Atom, OwnedTerm, Reference, Term, atom};
 use purlin_vm::process::relations::Alias;
@@ -8,18 +9,11 @@ use purlin_vm::{BifResult, Context, Raise, bif};
 
 use crate::options::{bad_option, name_of, switches};
 
-/// Where a message turned out to be going.
-enum Route {
-    Local,
-    /// Another node, to which there is no connection. The message is dropped.
-    Unconnected,
-}
-
 #[bif("erlang:send/2", "erlang:!/2", writes)]
 fn send<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>) -> BifResult<'a> {
     match to.as_pid() {
         Some(pid) => cx.send(pid, message),
-        None => _ = route(cx, to, message, false)?,
+        None => _ = route(cx, to, message, SendOptions::default())?,
     }
     Ok(message)
 }
@@ -31,15 +25,13 @@ fn send_with_options<'a>(
     message: Term<'a>,
     options: Term<'a>,
 ) -> BifResult<'a, Atom> {
-    let [no_connect, _, priority] =
+    let [no_connect, no_suspend, priority] =
         switches(Some(options), ["noconnect", "nosuspend", "priority"]).ok_or_else(bad_option)?;
-    Ok(match route(cx, to, message, priority)? {
-        Route::Unconnected if no_connect => atom!("noconnect"),
-        _ => atom::OK,
-    })
+    route(cx, to, message, SendOptions { no_connect, no_suspend, priority })
 }
 
-fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, priority: bool) -> BifResult<'a, Route> {
+/// Returns `ok`, or the option that kept the message from another node.
+fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, options: SendOptions) -> BifResult<'a, Atom> {
     if let Some(address) = to.decode() {
         send_to_address(cx, address, message);
     } else if let Some(name) = to.as_atom() {
@@ -49,20 +41,24 @@ fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, priority: bool) -
             // SAFETY: it goes straight into the queue.
             let message = unsafe { OwnedTerm::for_process(message) };
             cx.charge(4 + message.words() / 16);
-            send_signal(owner, Signal::AliasMessage { alias: id, priority, message });
+            send_signal(owner, Signal::AliasMessage { alias: id, priority: options.priority, message });
         }
     } else if let Some((name, node)) = to.decode::<(Atom, Atom)>() {
         if node != this_node().0 {
-            return Ok(Route::Unconnected);
+            return purlin_dist::send(cx, node, name.term(), message, options);
         }
         registry::whereis(name).into_iter().for_each(|address| send_to_address(cx, address, message));
     } else {
         let external = to.as_external().ok_or(Raise::BADARG)?;
         if external.node != this_node().0 {
-            return if to.is_port() { Err(Raise::BADARG) } else { Ok(Route::Unconnected) };
+            return if to.is_port() {
+                Err(Raise::BADARG)
+            } else {
+                purlin_dist::send(cx, external.node, to, message, options)
+            };
         }
     }
-    Ok(Route::Local)
+    Ok(atom::OK)
 }
 
 fn send_to_address<'a>(cx: &'a Context, to: Address, message: Term<'a>) {

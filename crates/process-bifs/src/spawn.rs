@@ -1,7 +1,8 @@
 //! Starting processes.
 
+use purlin_dist::{Child, Replies, SpawnRequest};
 use purlin_term::identifier::next_reference_id;
-use purlin_term::{Atom, List, Pid, Term, atom};
+use purlin_term::{Atom, Callable, List, OwnedTerm, Pid, Term, atom};
 use purlin_vm::process::relations::Watched;
 use purlin_vm::process::{Flags, Priority, Process, initial_flags, report};
 use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
@@ -37,6 +38,35 @@ impl<'a> Options<'a> {
             "priority" => self.priority = parse_priority(value?)?,
             "error_handler" | "sensitive" | "save_calls" => return None,
             name => write_flag(&mut self.flags, name, value?)?,
+        }
+        Some(())
+    }
+}
+
+/// The options that only `spawn_request` has.
+struct ReplyOptions<'a> {
+    tag: Term<'a>,
+    replies: Replies,
+}
+
+impl<'a> ReplyOptions<'a> {
+    fn new() -> Self {
+        ReplyOptions {
+            tag: atom!("spawn_reply").term(),
+            replies: Replies { on_success: true, on_error: true },
+        }
+    }
+
+    /// None if the option is not one of these.
+    fn add(&mut self, option: Term<'a>) -> Option<()> {
+        let (name, value) = option.decode::<(Atom, Term<'a>)>()?;
+        match (name.text(), name_of(value)) {
+            ("reply_tag", _) => self.tag = value,
+            ("reply", Some(when @ ("yes" | "no" | "error_only" | "success_only"))) => {
+                self.replies.on_success = matches!(when, "yes" | "success_only");
+                self.replies.on_error = matches!(when, "yes" | "error_only");
+            }
+            _ => return None,
         }
         Some(())
     }
@@ -131,31 +161,99 @@ fn spawn_request<'a>(
     };
     let Some(list) = list.as_list() else { return atom!("badopt").term() };
     let (mut options, mut are_valid) = (Options::new(), true);
-    let (mut tag, mut replies) = (atom!("spawn_reply").term(), "yes");
+    let mut reply = ReplyOptions::new();
     for option in list {
-        match option.decode::<(Atom, Term<'a>)>().map(|(name, value)| (name.text(), value, name_of(value))) {
-            Some(("reply_tag", value, _)) => tag = value,
-            Some(("reply", _, Some(when @ ("yes" | "no" | "error_only" | "success_only")))) => replies = when,
-            _ => are_valid &= options.add(option).is_some(),
-        }
+        are_valid &= reply.add(option).or_else(|| options.add(option)).is_some();
     }
+    let ReplyOptions { tag, replies } = reply;
     let child = are_valid.then(|| create(cx, (module, function, arguments), &options).ok()).flatten();
     let monitor = child.as_ref().zip(options.monitor).map(|(child, monitor)| watch(cx, child, monitor));
     let request = monitor.unwrap_or_else(|| cx.reference(next_reference_id(), None));
     if let Some(child) = child {
-        if matches!(replies, "yes" | "success_only") {
+        if replies.on_success {
             cx.post(cx.make((tag, request, atom::OK, child.pid)), false);
         }
         start(child);
-    } else if matches!(replies, "yes" | "error_only") {
+    } else if replies.on_error {
         let reason = if are_valid { atom::SYSTEM_LIMIT } else { atom!("badopt") };
         cx.post(cx.make((tag, request, atom::ERROR, reason)), false);
     }
     request
 }
 
-/// A request to this node is complete by the time it returns, so none can be abandoned.
+/// `purpose` is `spawn_request`, or `spawn_opt`, which also learns whether there is to be a monitor.
+/// The caller turns the atom `badarg` into an error.
+#[bif("erts_internal:dist_spawn_request/4", writes)]
+fn request_remote_spawn<'a>(
+    cx: &'a Context,
+    node: Term<'a>,
+    call: Term<'a>,
+    list: Term<'a>,
+    purpose: Atom,
+) -> BifResult<'a> {
+    let (Some(node), Some(call), Some(list)) =
+        (node.as_atom(), call.decode::<(Atom, Atom, Term<'a>)>(), list.as_list())
+    else {
+        return Ok(atom::BADARG.term());
+    };
+    let Some(arity) = call.2.list_length() else { return Ok(atom::BADARG.term()) };
+    let is_request = purpose == atom!("spawn_request");
+    let (mut options, mut reply, mut are_valid) = (Options::new(), ReplyOptions::new(), true);
+    // The other node judges the options that do not concern this one.
+    let mut passed = Vec::new();
+    for option in list {
+        let name = option.decode::<(Term<'a>, Term<'a>)>().map_or(option, |(name, _)| name);
+        match name_of(name) {
+            Some("reply" | "reply_tag") => are_valid &= is_request && reply.add(option).is_some(),
+            Some("link" | "monitor") => {
+                are_valid &= options.add(option).is_some();
+                passed.push(name);
+            }
+            _ => passed.push(option),
+        }
+    }
+    let id = next_reference_id();
+    let reference = options.monitor.unwrap_or_default().reference(cx, id);
+    match are_valid.then(|| purlin_dist::connect(node)).flatten() {
+        Some(connection) => {
+            let request = SpawnRequest {
+                tag: OwnedTerm::new(reply.tag),
+                replies: reply.replies,
+                link: options.link,
+                monitor: options.monitor.map(|monitor| monitor.monitor(connection.watched())),
+            };
+            let entry = cx.make((call.0, call.1, arity));
+            purlin_dist::spawn(cx, &connection, request, reference, [entry, cx.list(passed), call.2])?;
+        }
+        None if reply.replies.on_error => {
+            let reason = if are_valid { atom!("noconnection") } else { atom!("badopt") };
+            cx.post(cx.make((reply.tag, reference, atom::ERROR, reason)), false);
+        }
+        None => {}
+    }
+    Ok(if is_request { reference } else { cx.make((reference, options.monitor.is_some())) })
+}
+
+/// Makes the process that another node asks for.
+pub fn create_for_other_node(
+    callable: &'static Callable,
+    arguments: List<'_>,
+    mut list: List<'_>,
+) -> Result<Child, Atom> {
+    let mut options = Options::new();
+    list.try_for_each(|option| options.add(option)).ok_or(atom!("badopt"))?;
+    let arguments = call_arguments(arguments).map_err(|_| atom::SYSTEM_LIMIT)?;
+    let process = Process::new(callable, &arguments, None).ok_or(atom::SYSTEM_LIMIT)?;
+    process.priority.set(options.priority);
+    process.set_flags(options.flags);
+    Ok(Child { process, is_linked: options.link.is_some(), is_monitored: options.monitor.is_some() })
+}
+
+/// A request to this node is complete by the time it returns, so only one to another can be abandoned.
 #[bif("erlang:spawn_request_abandon/1", writes)]
-fn spawn_request_abandon(request: Term<'_>) -> BifResult<'static, bool> {
-    request.is_reference().then_some(false).ok_or(Raise::BADARG)
+fn spawn_request_abandon<'a>(cx: &'a Context, request: Term<'a>) -> BifResult<'static, bool> {
+    if !request.is_reference() {
+        return Err(Raise::BADARG);
+    }
+    Ok(request.as_reference().is_some_and(|request| purlin_dist::abandon(cx, request.id)))
 }

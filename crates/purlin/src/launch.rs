@@ -35,6 +35,8 @@ pub struct EmulatorOptions {
     pub process_limit: Option<usize>,
     /// `+Q` or `ERL_MAX_PORTS`.
     pub port_limit: Option<usize>,
+    /// `+zdbbl`, in bytes.
+    pub distribution_busy_limit: Option<usize>,
     /// `+t`.
     pub atom_limit: Option<usize>,
     /// `+pc unicode`.

@@ -99,6 +99,7 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
         BadFileNames::Ignore => Encoding::Utf8(atom!("ignore")),
         BadFileNames::Error => Encoding::Utf8(atom::ERROR),
     });
+    options.distribution_busy_limit.into_iter().for_each(purlin_dist::set_busy_limit);
     options.port_limit.into_iter().for_each(purlin_io::port::set_limit);
     purlin_io::port::open_first();
     purlin_io::signals::start(break_ignored)

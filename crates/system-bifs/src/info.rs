@@ -146,6 +146,9 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "wordsize" => Term::size(size_of::<usize>()),
         "endian" => cx.make(if cfg!(target_endian = "little") { atom!("little") } else { atom!("big") }),
         "creation" => cx.make(this_node().1),
+        "dist" => cx.binary(purlin_dist::describe().as_bytes()),
+        "dist_ctrl" => cx.list(purlin_dist::controllers()),
+        "dist_buf_busy_limit" => cx.make(purlin_dist::busy_limit()),
         "break_ignored" => Term::bool(settings::get().break_ignored),
         "taints" => cx.list(TAINTS.lock().iter().copied()),
         "c_compiler_used" => cx.make((atom::UNDEFINED, atom::UNDEFINED)),
@@ -175,7 +178,7 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "tolerant_timeofday" => "enabled",
         "thread_pool_size" => return Some(Term::int(0)),
         "sequential_tracer" => return Some(cx.make((Atom::named(item), false))),
-        "alloc_util_allocators" | "allocated_areas" | "dist_ctrl" | "compile_info" => {
+        "alloc_util_allocators" | "allocated_areas" | "compile_info" => {
             return Some(Term::NIL);
         }
         "allocator" => return Some(cx.make((atom::UNDEFINED, Term::NIL, Term::NIL, Term::NIL))),

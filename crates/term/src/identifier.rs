@@ -1,7 +1,8 @@
 //! Pids, ports and references, of this node and of others.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use parking_lot::RwLock;
 use smallvec::{SmallVec, smallvec};
@@ -36,15 +37,19 @@ pub struct External<'a> {
     pub numbers: &'a [u64],
 }
 
-static NODE: RwLock<Option<(Atom, u32)>> = RwLock::new(None);
+/// The name above the creation, or 0 while the node has never had a name.
+static NODE: AtomicU64 = AtomicU64::new(0);
 
 /// This node's name and creation.
 pub fn this_node() -> (Atom, u32) {
-    NODE.read().unwrap_or_else(|| (atom!("nonode@nohost"), 0))
+    match NODE.load(SeqCst) {
+        0 => (atom!("nonode@nohost"), 0),
+        node => (Atom((node >> 32) as u32), node as u32),
+    }
 }
 
 pub fn set_this_node(name: Atom, creation: u32) {
-    *NODE.write() = Some((name, creation));
+    NODE.store(u64::from(name.0) << 32 | u64::from(creation), SeqCst);
 }
 
 /// A number that no other reference has. Threads take them in blocks, to share no cache line.
@@ -117,10 +122,9 @@ impl Heap {
     /// `kind` is one of the three external kinds.
     pub fn external(&self, kind: Kind, external: External<'_>) -> Term<'_> {
         assert!((Kind::ExternalRef..=Kind::ExternalPort).contains(&kind));
-        self.raw_object(
-            kind,
-            &[&[external.node.0.into(), external.creation.into()], external.numbers].concat(),
-        )
+        let mut words: SmallVec<[u64; 7]> = smallvec![external.node.0.into(), external.creation.into()];
+        words.extend_from_slice(external.numbers);
+        self.raw_object(kind, &words)
     }
 }
 

@@ -28,9 +28,10 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
         return Ok(atom!("badopt").term());
     };
     let (Some(port), Some(data)) = (lookup(port), iodata::to_bytes(data)) else { return Ok(BADARG) };
-    if options.contains(&atom!("force")) {
+    let is_forced = options.contains(&atom!("force"));
+    if is_forced && !port.driver.can_be_forced() {
         Ok(atom!("notsup").term())
-    } else if !port.driver.is_busy() {
+    } else if is_forced || !port.driver.is_busy() {
         port.command(cx.process().pid, &data);
         cx.handle_signals();
         Ok(Term::bool(true))

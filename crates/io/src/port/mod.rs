@@ -12,11 +12,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, RwLock};
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom, iodata};
-use purlin_vm::process::ports::{self, Ports};
+use purlin_vm::process::ports::{self, Channel, Ports, Transmitter};
 use purlin_vm::process::{self, Address, ExitKind, Signal, registry};
 
 use crate::reply::posix;
@@ -90,6 +90,16 @@ trait Driver: Send + Sync {
         resume();
     }
 
+    /// From now on, the port's packets are those of a connection to another node.
+    fn carry(&self, _channel: Arc<dyn Channel>) -> Option<Transmitter> {
+        None
+    }
+
+    /// Whether it takes data while it is busy.
+    fn can_be_forced(&self) -> bool {
+        false
+    }
+
     fn os_pid(&self) -> Option<u32> {
         None
     }
@@ -100,6 +110,7 @@ struct OpenPort {
     name: Vec<u8>,
     sends_binaries: bool,
     driver: Box<dyn Driver>,
+    channel: OnceLock<Arc<dyn Channel>>,
     /// None once the port is closed. Signals are sent under this lock, which keeps them in order.
     state: Mutex<Option<State>>,
 }
@@ -142,6 +153,7 @@ impl OpenPort {
             name,
             sends_binaries,
             driver: driver(this.clone()),
+            channel: OnceLock::new(),
             state,
         });
         port.driver.opened(id);
@@ -188,6 +200,7 @@ impl OpenPort {
         TABLE.write().remove(&self.id);
         registry::unregister_address(self.id.into());
         self.driver.close();
+        self.channel.get().inspect(|channel| channel.closed(reason));
         for linked in state.links {
             let exit =
                 Signal::Exit { from: self.id.into(), kind: ExitKind::Link, reason: OwnedTerm::new(reason) };
@@ -259,6 +272,12 @@ struct Table;
 impl Ports for Table {
     fn exists(&self, port: Port) -> bool {
         TABLE.read().contains_key(&port)
+    }
+
+    fn carry(&self, port: Port, channel: Arc<dyn Channel>) -> Option<Transmitter> {
+        let port = find(port)?;
+        let transmitter = port.driver.carry(channel.clone())?;
+        port.with_state(|_| port.channel.set(channel).ok())?.map(|()| transmitter)
     }
 
     fn deliver(&self, port: Port, _from: Pid, signal: Signal) -> bool {

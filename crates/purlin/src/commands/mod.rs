@@ -25,6 +25,9 @@ pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
     // OTP's commands have a syntax of their own, so their arguments pass through untouched.
     for (position, name) in arguments.iter().take(2).enumerate() {
         let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
+        if name == "epmd" {
+            return Ok(purlin_epmd::run(&arguments[position + 1..]));
+        }
         if let Some(erl) = otp_command(&name, &arguments[position + 1..]) {
             return erl?.start();
         }
@@ -71,6 +74,7 @@ fn interface() -> Command {
             Command::new("erl").about("Start a node"),
             Command::new("erlc").about("Compile files"),
             Command::new("escript").about("Run a script"),
+            Command::new("epmd").about("Run or ask the daemon that maps node names to ports"),
             Command::new("ct_run").about("Run Common Test"),
             Command::new("dialyzer").about("Run Dialyzer"),
             Command::new("typer").about("Run TypEr"),

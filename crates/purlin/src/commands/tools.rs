@@ -46,14 +46,16 @@ pub fn typer(arguments: &[OsString]) -> Erl {
 pub fn ct_run(arguments: &[OsString]) -> Erl {
     let own = arguments.iter().position(|argument| argument == "-erl_args").unwrap_or(arguments.len());
     let find = |flag: &str| arguments[..own].iter().position(|argument| argument == flag);
-    // Stock names the node `ct`. Only these two ways of starting need it to have a name.
-    let start = if find("-ctmaster").or(find("-ctname")).is_some() {
-        "-sname ct_master"
+    let (name, start): (&OsStr, _) = if find("-ctmaster").is_some() {
+        ("ct_master".as_ref(), "")
+    } else if let Some(name) = find("-ctname").and_then(|flag| arguments.get(flag + 1)) {
+        (name, "")
     } else if find("-shell").is_some() {
-        "-s ct_run script_start"
+        ("ct".as_ref(), "-s ct_run script_start")
     } else {
-        "-s ct_run script_start -s erlang halt"
+        ("ct".as_ref(), "-s ct_run script_start -s erlang halt")
     };
+    let unnamed = !arguments.iter().any(|argument| argument == "-name" || argument == "-sname");
     // Flags that `erl` would take for its own are renamed.
     let passed = arguments.iter().enumerate().map(|(position, argument)| match argument.to_str() {
         Some(flag @ ("-config" | "-decrypt_key" | "-decrypt_file" | "-erl_args")) if position <= own => {
@@ -61,5 +63,8 @@ pub fn ct_run(arguments: &[OsString]) -> Erl {
         }
         _ => argument.clone(),
     });
-    Erl::new(start).args(["--"]).args(passed)
+    Erl::new(start)
+        .args(unnamed.then_some(["-sname".as_ref(), name]).into_iter().flatten())
+        .args(["--"])
+        .args(passed)
 }

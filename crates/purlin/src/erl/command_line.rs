@@ -14,6 +14,8 @@ pub struct CommandLine {
     pub init: Vec<OsString>,
     pub environment: Vec<(OsString, OsString)>,
     pub detached: bool,
+    pub needs_epmd: bool,
+    pub epmd: Option<OsString>,
     /// `-emu_args` and `-emu_args_exit`.
     pub show: bool,
     pub show_only: bool,
@@ -22,6 +24,7 @@ pub struct CommandLine {
 impl CommandLine {
     pub fn parse(arguments: Arguments) -> Result<CommandLine> {
         let mut line = CommandLine::default();
+        let (mut named, mut start_epmd) = (false, true);
         let mut rest = arguments.flags.into_iter().peekable();
         while let Some(argument) = rest.next() {
             let flag = argument.to_string_lossy().into_owned();
@@ -36,9 +39,21 @@ impl CommandLine {
                     line.environment.push((name, text));
                 }
                 "-name" | "-sname" => {
-                    return Err(format!("{flag} needs distribution, which Purlin does not have").into());
+                    named = true;
+                    line.init.extend([argument, value()?]);
                 }
                 "-boot" | "-config" | "-configfd" | "-proto_dist" => line.init.extend([argument, value()?]),
+                "-start_epmd" => {
+                    let text = value()?;
+                    let parsed = text.to_string_lossy().parse::<bool>();
+                    start_epmd &= parsed.map_err(|_| "-start_epmd must be true or false")?;
+                    line.init.extend([argument, text]);
+                }
+                "-no_epmd" => {
+                    start_epmd = false;
+                    line.init.push(argument);
+                }
+                "-epmd" => line.epmd = Some(value()?),
                 "-emu_args" => line.show = true,
                 "-emu_args_exit" => line.show_only = true,
                 // These choose among stock's emulators.
@@ -66,6 +81,7 @@ impl CommandLine {
                 _ => line.init.push(argument),
             }
         }
+        line.needs_epmd = named && start_epmd;
         if !arguments.script.is_empty() {
             line.add("-noshell");
             line.init.extend(arguments.script);

@@ -125,6 +125,7 @@ pub fn interpret(flags: Vec<(String, String)>) -> Result<EmulatorOptions> {
             ("sssdcpu", _) => options.stack_bytes[1] = number.unwrap_or(0) * KILOWORD,
             ("sssdio", _) => options.stack_bytes[2] = number.unwrap_or(0) * KILOWORD,
             ("zhft", _) => options.halt_flush_timeout = value.parse().ok(),
+            ("zdbbl", _) => options.distribution_busy_limit = number.map(|kilobytes| kilobytes << 10),
             ("zosrl", _) => options.system_requests_limit = number,
             ("C", "no_time_warp") => options.warp_mode = WarpMode::Never,
             ("C", "single_time_warp") => options.warp_mode = WarpMode::Once,

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use crate::launch::Launch;
 use crate::settings::{self, Settings, variable};
@@ -78,6 +78,11 @@ impl Erl {
         let emulator = emulator_flags::interpret(line.emulator)?;
         if line.show_only {
             return Ok(ExitCode::SUCCESS);
+        }
+        if line.needs_epmd {
+            let epmd = line.epmd.map_or_else(|| bindir.join("epmd"), PathBuf::from);
+            // One may be running already; if none is, `net_kernel` reports it.
+            _ = Command::new(epmd).arg("-daemon").status();
         }
         if line.detached {
             process::detach()?;

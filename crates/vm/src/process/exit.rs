@@ -64,6 +64,9 @@ pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
         for (&id, watcher) in &relations.watchers {
             watcher.signal(pid, Signal::Down { id, reason: reason.clone() });
         }
+        if let Some(remote) = relations.remote {
+            remote.owner_exited(pid, reason);
+        }
     }
     for request in process.pending.take().into_iter().flat_map(|pending| pending.requests) {
         request(None);

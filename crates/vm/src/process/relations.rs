@@ -1,5 +1,6 @@
 //! The links, monitors and aliases of a process.
 
+use std::any::Any;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
@@ -21,8 +22,24 @@ pub enum Link {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watched {
-    Local { target: Address, name: Option<Atom> },
+    Local {
+        target: Address,
+        name: Option<Atom>,
+    },
+    /// A process of another node. [`RemoteRelations`] has the rest.
+    Remote {
+        connection: u32,
+    },
     TimeOffset,
+}
+
+/// What ties a process to other nodes, which another crate implements.
+pub trait RemoteRelations: Any + Send {
+    fn demonitor(&mut self, owner: Pid, connection: u32, id: u64);
+
+    fn has_priority_link(&self) -> bool;
+
+    fn owner_exited(self: Box<Self>, owner: Pid, reason: &OwnedTerm);
 }
 
 /// What deactivates an alias, besides `unalias/1`.
@@ -56,6 +73,7 @@ pub struct Relations {
     pub monitors: HashMap<u64, Monitor>,
     pub watchers: HashMap<u64, Address>,
     pub aliases: HashMap<u64, Alias>,
+    pub remote: Option<Box<dyn RemoteRelations>>,
 }
 
 impl Relations {
@@ -68,6 +86,7 @@ impl Relations {
         self.aliases.values().any(|alias| alias.priority)
             || self.monitors.values().any(|monitor| monitor.priority)
             || self.links.values().any(|&link| link == Link::Active { priority: true })
+            || self.remote.as_ref().is_some_and(|remote| remote.has_priority_link())
     }
 
     pub(super) fn remove_link_if(&mut self, other: Address, condition: impl FnOnce(Link) -> bool) {
@@ -89,8 +108,10 @@ impl Relations {
     /// Ends a monitor that `owner` holds, and says whether it was active.
     pub fn demonitor(&mut self, owner: Pid, id: u64) -> bool {
         let Some(monitor) = self.monitors.remove(&id) else { return false };
-        if let Watched::Local { target, .. } = monitor.watched {
-            target.signal(owner, Signal::Demonitor { id });
+        match (monitor.watched, &mut self.remote) {
+            (Watched::Local { target, .. }, _) => _ = target.signal(owner, Signal::Demonitor { id }),
+            (Watched::Remote { connection }, Some(remote)) => remote.demonitor(owner, connection, id),
+            _ => {}
         }
         true
     }
@@ -103,7 +124,7 @@ impl Relations {
     }
 
     /// If the alias is active, whether it allows priority messages.
-    pub(super) fn alias_priority(&self, id: u64) -> Option<bool> {
+    pub fn alias_priority(&self, id: u64) -> Option<bool> {
         match self.monitors.get(&id).and_then(|monitor| monitor.alias) {
             Some(AliasEnd::Demonitor | AliasEnd::Reply) => Some(false),
             _ => Some(self.aliases.get(&id)?.priority),
@@ -111,7 +132,7 @@ impl Relations {
     }
 
     /// Like `alias_priority`, for a message, which may deactivate the alias.
-    pub(super) fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
+    pub fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
         let priority = self.alias_priority(id)?;
         if self.monitors.get(&id).is_some_and(|monitor| monitor.alias == Some(AliasEnd::Reply)) {
             self.demonitor(owner, id);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use parking_lot::RwLock;
 use purlin_term::identifier::this_node;
-use purlin_term::{Heap, OwnedTerm, Term, atom};
+use purlin_term::{Atom, Heap, OwnedTerm, Term, atom};
 
 use super::{MaxHeapSize, Process, registry, send};
 use crate::time;
@@ -15,21 +15,31 @@ pub static SYSTEM_LOGGER: LazyLock<RwLock<Term<'static>>> =
 
 /// Logs an error on behalf of a process, as `io:format/2` would lay it out.
 pub fn error<'a>(process: &Process, heap: &'a Heap, format: &str, arguments: &[Term<'a>]) {
+    log(atom::ERROR, Some(process), heap, format, arguments);
+}
+
+/// `level` is `error` or `warning`.
+pub fn log<'a>(level: Atom, process: Option<&Process>, heap: &'a Heap, format: &str, arguments: &[Term<'a>]) {
     let chosen = *SYSTEM_LOGGER.read();
     let by_name = || registry::whereis(atom!("logger")).filter(|_| chosen != atom::UNDEFINED)?.as_pid();
     let Some(logger) = chosen.as_pid().filter(|&pid| super::table::exists(pid)).or_else(by_name) else {
         return;
     };
-    let origin = heap
-        .map_from([(atom!("emulator").term(), Term::bool(true)), (atom!("tag").term(), atom::ERROR.term())]);
-    let metadata = heap.map_from([
+    let tag = if level == atom::ERROR { level } else { atom!("warning_msg") };
+    let origin =
+        heap.map_from([(atom!("emulator").term(), Term::bool(true)), (atom!("tag").term(), tag.term())]);
+    let source = process.into_iter().flat_map(|process| {
+        [
+            (atom!("gl").term(), process.group_leader().copy_to(heap)),
+            (atom!("pid").term(), process.pid.term()),
+        ]
+    });
+    let metadata = heap.map_from(source.chain([
         (atom!("error_logger").term(), origin),
-        (atom!("gl").term(), process.group_leader().copy_to(heap)),
-        (atom!("pid").term(), process.pid.term()),
         (atom!("time").term(), heap.make(time::os_system() / 1000)),
-    ]);
+    ]));
     let arguments = heap.list(arguments.iter().copied());
-    send(logger, OwnedTerm::new(heap.make((atom!("log"), atom::ERROR, format, arguments, metadata))));
+    send(logger, OwnedTerm::new(heap.make((atom!("log"), level, format, arguments, metadata))));
 }
 
 pub(super) fn uncaught_error(process: &Process, reason: Term<'_>) {

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use purlin_term::{FromTerm, Heap, IntoTerm, OwnedTerm, Pid, Port, Term, atom};
+use purlin_term::{Atom, FromTerm, Heap, IntoTerm, OwnedTerm, Pid, Port, Term, atom};
 
-use super::relations::{Link, Watched};
+use super::relations::{Link, Monitor, Watched};
 use super::request::{Answer, Request};
 use super::{ports, table};
 use crate::Context;
@@ -120,6 +120,12 @@ pub enum Signal {
         id: u64,
         reason: OwnedTerm,
     },
+    /// Something from another node, or about the connection to it.
+    Remote {
+        /// Whether it can end the process.
+        is_exit: bool,
+        act: Box<dyn FnOnce(&Context) + Send>,
+    },
     /// Ends a `Pause::Wait`.
     Wake,
     ReceiveTimer {
@@ -132,7 +138,7 @@ pub enum Signal {
 impl Signal {
     #[inline]
     pub(super) fn is_exit(&self) -> bool {
-        matches!(self, Signal::Exit { .. } | Signal::AliasExit { .. })
+        matches!(self, Signal::Exit { .. } | Signal::AliasExit { .. } | Signal::Remote { is_exit: true, .. })
     }
 }
 
@@ -187,18 +193,18 @@ impl Context {
                 }
             }
             Signal::Exit { from, kind: ExitKind::Explicit, reason } => {
-                self.handle_explicit_exit(from, reason, false)
+                self.handle_explicit_exit(from.term(), reason, false)
             }
             Signal::Exit { from, kind: ExitKind::Link, reason } => {
                 let link = process.relations().links.remove(&from);
                 if let Some(Link::Active { priority }) = link {
-                    self.handle_exit(from, reason, priority);
+                    self.handle_exit(from.term(), reason, priority);
                 }
             }
             Signal::AliasExit { alias, priority, exit } => {
                 let allowed = process.relations().alias_priority(alias);
                 if let Some(allows_priority) = allowed {
-                    self.handle_explicit_exit(exit.0, exit.1, priority && allows_priority);
+                    self.handle_explicit_exit(exit.0.term(), exit.1, priority && allows_priority);
                 }
             }
             Signal::Link { from } => {
@@ -216,6 +222,7 @@ impl Context {
             Signal::Monitor { watcher, id } => _ = process.relations().watchers.insert(id, watcher),
             Signal::Demonitor { id } => _ = process.relations().watchers.remove(&id),
             Signal::Down { id, reason } => self.handle_down(id, reason),
+            Signal::Remote { act, .. } => act(self),
             Signal::Wake => process.waiting.set(false),
             Signal::ReceiveTimer { due } => process.receive_timer_fired(due),
             Signal::Request(request) => {
@@ -229,7 +236,8 @@ impl Context {
         }
     }
 
-    fn handle_explicit_exit(&self, from: Address, reason: OwnedTerm, priority: bool) {
+    /// Acts on what `exit/2` sent.
+    pub fn handle_explicit_exit<'a>(&'a self, from: Term<'a>, reason: OwnedTerm, priority: bool) {
         if reason.get() == atom!("kill") {
             self.doom(OwnedTerm::new(atom!("killed").term()));
         } else {
@@ -237,7 +245,8 @@ impl Context {
         }
     }
 
-    fn handle_exit(&self, from: Address, reason: OwnedTerm, priority: bool) {
+    /// Acts on the end of a process that was linked to this one.
+    pub fn handle_exit<'a>(&'a self, from: Term<'a>, reason: OwnedTerm, priority: bool) {
         if self.process().traps_exits.get() {
             self.post(self.make((atom!("EXIT"), from, reason.move_to(self))), priority);
         } else if reason.get() != atom!("normal") {
@@ -262,8 +271,20 @@ impl Context {
         let kind = if target.as_port().is_some() { atom!("port") } else { atom!("process") };
         let object =
             name.map_or(target.term(), |name| self.make((name, purlin_term::identifier::this_node().0)));
+        self.post_down(id, monitor, kind, object, reason);
+    }
+
+    /// Posts the message of a monitor that has been removed.
+    pub fn post_down<'a>(
+        &'a self,
+        id: u64,
+        monitor: Monitor,
+        kind: Atom,
+        object: Term<'a>,
+        reason: OwnedTerm,
+    ) {
         let tag = monitor.tag.map_or(atom!("DOWN").term(), |tag| tag.move_to(self));
-        let reference = self.reference(id, monitor.alias.map(|_| process.pid));
+        let reference = self.reference(id, monitor.alias.map(|_| self.process().pid));
         self.post(self.make((tag, reference, kind, object, reason.move_to(self))), monitor.priority);
     }
 }

@@ -1,6 +1,7 @@
 //! Schedulers: the threads that run processes, and the pools that do work too long for them.
 
 mod balance;
+mod batch;
 mod chores;
 mod dirty;
 mod epoch;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, Thread};
 
 pub use balance::{is_scheduler_thread, make_runnable};
+pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use purlin_term::OwnedTerm;
 
-use super::{Local, Shared, all, balance, make_runnable, online};
+use super::{Local, Shared, all, balance, batch, make_runnable, online};
 use crate::Context;
 use crate::execution::Pause;
 use crate::process::{self, Process, table};
@@ -15,13 +15,20 @@ const BALANCE_INTERVAL: u64 = 256;
 pub(super) fn run(index: usize) {
     let me = &all()[index];
     balance::become_scheduler(me);
+    batch::allow();
     me.epoch.resume();
     let mut cx = Context::new(Local { index });
     loop {
         if me.counters.context_switches.load(Relaxed).is_multiple_of(BALANCE_INTERVAL) {
             me.even_out();
         }
+        batch::flush_when_due(|| index < online() && (!me.next.is_empty() || me.queue.len() > 0));
         let next = if index < online() { me.next_process() } else { None };
+        if batch::is_pending() && next.is_none() {
+            // Another scheduler took the processes that the work was waiting for.
+            batch::flush_when_due(|| false);
+            continue;
+        }
         take_turn(me, &mut cx, next.unwrap_or_else(|| me.wait_for_process(index)));
     }
 }

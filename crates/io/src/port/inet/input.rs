@@ -120,8 +120,13 @@ impl Socket {
                 Extent::Unknown => 1,
             };
             reads += 1;
-            let size =
-                if self.settings.reads_ahead() { missing.max(self.settings.buffer()) } else { missing };
+            let size = if self.channel.is_some() {
+                LARGEST_READ
+            } else if self.settings.reads_ahead() {
+                missing.max(self.settings.buffer())
+            } else {
+                missing
+            };
             match self.read(size.min(LARGEST_READ)) {
                 Ok(0) => self.end(atom!("closed"), false),
                 Ok(_) => {}
@@ -150,6 +155,7 @@ impl Socket {
                 let parsed = parse(heap, format, packet, self.id.term(), &mut in_headers);
                 heap.make((atom::OK, parsed.unwrap_or_else(|| self.data(heap, &packet[format.body(packet)]))))
             }),
+            None if let Some(channel) = &self.channel => channel.receive(&packet[format.body(packet)]),
             None => {
                 self.tell_owner(|heap| match parse(heap, format, packet, self.id.term(), &mut in_headers) {
                     Some(record) if format == Format::Tls => record,

@@ -23,6 +23,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom};
 use purlin_vm::process;
+use purlin_vm::process::ports::{Channel, Transmitter};
 
 use super::{Driver, OpenPort};
 use crate::reply::{errno, posix};
@@ -88,6 +89,8 @@ struct Socket {
     last_waiter: u16,
     input: input::Input,
     output: output::Output,
+    /// The connection to another node that the socket carries.
+    channel: Option<Arc<dyn Channel>>,
     /// When the poller will next look at this socket, events aside.
     alarm: Option<Instant>,
     /// The port is to close as soon as the lock is released.
@@ -131,6 +134,7 @@ impl Inet {
             last_waiter: 0,
             input: input::Input::default(),
             output: output::Output::default(),
+            channel: None,
             alarm: None,
             exits: false,
             flush_deadline: None,
@@ -165,6 +169,17 @@ impl Driver for Inet {
         });
     }
 
+    fn carry(&self, channel: Arc<dyn Channel>) -> Option<Transmitter> {
+        let (mut socket, shared) = (self.0.socket.lock(), Arc::downgrade(&self.0));
+        (socket.protocol == Protocol::Tcp && socket.channel.is_none())
+            .then(|| socket.channel = Some(channel))?;
+        Some(Box::new(move || _ = shared.upgrade().map(|shared| shared.update(|_| ()))))
+    }
+
+    fn can_be_forced(&self) -> bool {
+        self.0.socket.lock().protocol == Protocol::Tcp
+    }
+
     fn queue_size(&self) -> usize {
         self.0.queued.load(Relaxed)
     }
@@ -182,6 +197,7 @@ impl Socket {
     fn advance(&mut self) {
         let mut has_more = false;
         self.flush();
+        self.transmit();
         match (self.flush_deadline, self.phase) {
             (Some(end), _) if self.output.len() == 0 || end <= Instant::now() => self.close_descriptor(),
             (Some(_), _) => {}
@@ -190,6 +206,7 @@ impl Socket {
             (_, Phase::Connecting | Phase::Connected) => {
                 self.finish_connecting();
                 has_more = self.receive_stream();
+                self.transmit();
             }
             _ => {}
         }

@@ -101,8 +101,21 @@ impl Socket {
             return Err(atom!("emsgsize"));
         }
         let length = (body.len() as u32).to_be_bytes();
-        let parts = [&length[4 - width..], body];
-        self.output.traffic.add(width + body.len());
+        self.send_parts([&length[4 - width..], body])
+    }
+
+    /// Sends what the channel has ready, for as long as the peer keeps up.
+    pub(super) fn transmit(&mut self) {
+        let Some(channel) = self.channel.take() else { return };
+        while self.phase == Phase::Connected
+            && (self.output.queue.is_empty() || self.flush_deadline.is_some())
+            && channel.transmit(&mut |parts| _ = self.send_parts(parts))
+        {}
+        self.channel = Some(channel);
+    }
+
+    fn send_parts(&mut self, parts: [&[u8]; 2]) -> Result<(), Atom> {
+        self.output.traffic.add(parts[0].len() + parts[1].len());
         let mut written = if self.output.queue.is_empty() { self.write(parts) } else { Ok(0) }
             .map_err(|error| self.break_off(&error))?;
         for part in parts {

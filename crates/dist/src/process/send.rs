@@ -1,0 +1,66 @@
+//! The signals that leave no tie behind.
+
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::{BifResult, Context};
+
+use crate::node;
+use crate::wire::control::{self, Control, action};
+
+#[derive(Clone, Copy, Default)]
+pub struct SendOptions {
+    pub no_connect: bool,
+    pub no_suspend: bool,
+    pub priority: bool,
+}
+
+/// Sends to a pid, a name or an alias. Returns `ok`, or the option that held the message back.
+pub fn send<'a>(
+    cx: &'a Context,
+    node: Atom,
+    to: Term<'a>,
+    message: Term<'a>,
+    options: SendOptions,
+) -> BifResult<'static, Atom> {
+    let connection = if options.no_connect { node::find(node) } else { node::connect(node) };
+    let Some(connection) = connection else {
+        return Ok(if options.no_connect { atom!("noconnect") } else { atom::OK });
+    };
+    if options.no_suspend && !cx.process().flags().async_dist && connection.is_busy() {
+        return Ok(atom!("nosuspend"));
+    }
+    let from = cx.process().pid.term();
+    let control = if to.is_pid() {
+        Control::new(control::SEND, &[from, to])
+    } else if to.is_atom() {
+        Control::new(control::SEND_TO_NAME, &[from, control::unused(), to])
+    } else {
+        to_alias(from, to, options.priority, 0)
+    };
+    connection.send(cx, control.with(message)).map(|()| atom::OK)
+}
+
+/// Sends an exit signal to a pid or an alias.
+pub fn exit(
+    cx: &Context,
+    node: Atom,
+    to: Term<'_>,
+    reason: Term<'_>,
+    priority: bool,
+) -> BifResult<'static, ()> {
+    let from = cx.process().pid.term();
+    let control = match to.is_pid() {
+        true => Control::new(control::EXPLICIT_EXIT, &[from, to]),
+        false => to_alias(from, to, priority, action::EXIT),
+    };
+    node::connect(node).map_or(Ok(()), |connection| connection.send(cx, control.with(reason)))
+}
+
+pub fn set_group_leader(cx: &Context, node: Atom, of: Term<'_>, leader: Term<'_>) {
+    _ = node::connect(node)
+        .map(|connection| connection.send(cx, Control::new(control::GROUP_LEADER, &[leader, of])));
+}
+
+fn to_alias<'a>(from: Term<'a>, alias: Term<'a>, priority: bool, bits: u8) -> Control<'a> {
+    let bits = bits | action::ALIAS | if priority { action::PRIORITY } else { 0 };
+    Control::new(control::ALTERNATE_ACTION, &[Term::int(bits.into()), from, alias])
+}
