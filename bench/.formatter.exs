@@ -1,0 +1,1 @@
+[inputs: ["mix.exs", "workloads/**/*.ex"], line_length: 110]
