@@ -1,8 +1,10 @@
 //! The control-flow graph: order, predecessors and dominators.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
-use crate::{Block, Function};
+use crate::{Block, Function, Op, Value};
 
 /// The nodes that `0` reaches, each before its successors unless a loop leads back to it.
 /// A node's first successor comes straight after it where that is possible.
@@ -69,6 +71,45 @@ impl Cfg {
 
     pub fn is_loop_header(&self, block: Block) -> bool {
         self.predecessors(block).last().is_some_and(|&last| self.rank(last) >= self.rank(block))
+    }
+
+    /// The blocks of the loop that starts at `header`, in order.
+    pub fn loop_body(&self, header: Block) -> Vec<Block> {
+        let mut body = BTreeSet::from([self.rank(header)]);
+        let mut pending = self.predecessors(header).to_vec();
+        while let Some(block) = pending.pop() {
+            if self.rank(block) > self.rank(header) && body.insert(self.rank(block)) {
+                pending.extend(self.predecessors(block));
+            }
+        }
+        body.into_iter().map(|rank| self.order[rank]).collect()
+    }
+
+    /// The outer ones first.
+    pub fn loop_headers(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.order.iter().copied().filter(|&block| self.is_loop_header(block))
+    }
+
+    /// By block index, how many loops it is in.
+    pub fn loop_depths(&self) -> Vec<u32> {
+        let mut depths = vec![0; self.rank.len()];
+        self.loop_headers()
+            .flat_map(|header| self.loop_body(header))
+            .for_each(|block| depths[block.index()] += 1);
+        depths
+    }
+
+    /// Each block parameter with each argument that it gets.
+    pub fn passed(&self, function: &Function) -> Vec<(Value, Value)> {
+        let mut passed = Vec::new();
+        for &block in &self.order {
+            let last = &function[function.terminator(block)];
+            if last.op == Op::Jump {
+                let params = &function[function[block].successors[0]].params;
+                passed.extend(params.iter().copied().zip(last.args.iter().copied()));
+            }
+        }
+        passed
     }
 
     /// Each block's immediate dominator, by block index. The entry's is itself.

@@ -115,6 +115,21 @@ impl Function {
         self.intern(Op::FloatConstant { bits: value.to_bits() })
     }
 
+    pub fn word(&mut self, bits: u64) -> Value {
+        self.intern(Op::WordConstant { bits })
+    }
+
+    pub fn as_word(&self, value: Value) -> Option<u64> {
+        if let Op::WordConstant { bits } = self[value].op { Some(bits) } else { None }
+    }
+
+    /// Adds an instruction to a finished block.
+    pub(crate) fn insert_before_terminator(&mut self, block: Block, op: Op, args: &[Value]) -> Value {
+        let (value, last) = (self.new_value(op, args), self[block].insts.len() - 1);
+        self[block].insts.insert(last, value);
+        value
+    }
+
     fn intern(&mut self, op: Op) -> Value {
         if let Some(&value) = self.constants.get(&op) {
             return value;
@@ -133,7 +148,7 @@ impl Function {
     }
 
     pub fn is_constant(&self, value: Value) -> bool {
-        matches!(self[value].op, Op::Constant { .. } | Op::FloatConstant { .. })
+        matches!(self[value].op, Op::Constant { .. } | Op::FloatConstant { .. } | Op::WordConstant { .. })
     }
 
     /// Replaces each use of a value by what `replacement` gives for it, again and again.

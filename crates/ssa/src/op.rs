@@ -50,6 +50,14 @@ spelled! {
         Negate "neg", Absolute "abs", SquareRoot "sqrt",
     }
 
+    /// Arithmetic modulo 2^64. Divisors are not 0, and shifts are by less than 64.
+    pub enum WordOp {
+        Add "add", Subtract "sub", Multiply "mul", Divide "div", Remainder "rem",
+        And "and", Or "or", Xor "xor", ShiftLeft "shl", ShiftRight "shr",
+        /// The bits of a product that `Multiply` drops.
+        MultiplyHigh "mul_high",
+    }
+
     /// Why native code is left.
     pub enum Reason {
         Guess "guess",
@@ -100,6 +108,10 @@ spelled! {
         Same "same",
         /// Of two small integers.
         Less "less",
+        /// The term is an integer from 0 and below 2^64.
+        IsWord "is_word",
+        WordLess "word_less",
+        WordEqual "word_equal",
         FloatLess "float_less",
         FloatEqual "float_equal",
         Finite "finite",
@@ -115,6 +127,7 @@ spelled! {
         /// Constants belong to no block.
         Constant "constant" (term: Constant),
         FloatConstant "float" (bits: u64),
+        WordConstant "word" (bits: u64),
         /// Where guards after it resume. Its arguments are the interpreter's registers there.
         Checkpoint "checkpoint" (shape: Shape),
         /// Leaves unless the test gives `expected`.
@@ -124,10 +137,13 @@ spelled! {
 
         Head "head",
         Tail "tail",
+        /// The same as `tail`. It does not wait for memory if the next cell follows this one there.
+        NearTail "near_tail",
         Element "element" (index: u32),
         /// The element of a tuple at an index from 1, which is in range.
         ElementAt "element_at",
         TupleSize "tuple_size",
+        MapSize "map_size",
         Captured "captured" (index: u32),
         /// The tuple that names the fields of a [`Keyed`] object.
         Keys "keys",
@@ -144,6 +160,8 @@ spelled! {
         Tuple "tuple",
         /// Takes a tuple, then constant indexes and values in turn.
         UpdateTuple "update_tuple" (arity: u32),
+        /// Takes a tuple, an index from 1 that is in range, and a value.
+        ReplaceElement "replace_element" (arity: u32),
         /// Takes an object, then constant indexes and values in turn.
         UpdateFields "update_fields" (keyed: Keyed, size: u32),
         /// Takes the tuple that names the fields, then the values.
@@ -159,7 +177,19 @@ spelled! {
         /// Rounds an unboxed float toward zero, and leaves unless that gives a small integer.
         Truncate "truncate",
 
+        Word "word_op" (op: WordOp),
+        BoxWord "box_word",
+        UnboxWord "unbox_word",
+        /// In two's complement.
+        SmallToWord "small_to_word",
+        /// Of a word below 2^60.
+        WordToSmall "word_to_small",
+        /// An operator's result on integers, which may have more than 64 bits. It cannot fail.
+        Wide "wide" (bif: Symbol),
+
         BitSize "bit_size",
+        /// Takes any bitstring, an offset in it, and a size of 1 to 56 bits that it has from there.
+        PeekBits "peek_bits",
         NewCursor "new_cursor",
         /// A cursor's position. Positions count bits from where its bytes start.
         Position "position",
@@ -191,6 +221,9 @@ spelled! {
         /// Takes `arity` arguments, then the values of `shape`.
         Call "call" (arity: u32, shape: Shape, callee: Callee),
 
+        /// The class, reason or raw trace of the exception that the call just before it has ended in.
+        Caught "caught" (index: u32),
+
         /// Its arguments are the parameters of the one successor.
         Jump "jump",
         /// To the first successor if the test holds, and otherwise to the second.
@@ -208,6 +241,8 @@ spelled! {
 pub enum Repr {
     Term,
     Float,
+    /// 64 bits with no sign.
+    Word,
     Nothing,
 }
 
@@ -231,6 +266,7 @@ impl Op {
             | Op::Unbox
             | Op::IntToFloat
             | Op::ReadFloat { .. } => Repr::Float,
+            Op::WordConstant { .. } | Op::Word { .. } | Op::UnboxWord | Op::SmallToWord => Repr::Word,
             Op::Checkpoint { .. }
             | Op::Guard { .. }
             | Op::Assume { .. }
@@ -277,9 +313,7 @@ impl Op {
             || matches!(
                 self,
                 OpenCell
-                    | UpdateTuple { .. }
-                    | UpdateFields { .. }
-                    | WithKeys { .. }
+                    | ReplaceElement { .. }
                     | NewCursor
                     | SharedBits
                     | CopiedBytes
@@ -290,20 +324,48 @@ impl Op {
 
     /// Whether it runs Rust that may allocate, and so first leaves if a collection is due.
     pub fn enters_runtime(self) -> bool {
-        matches!(self, Op::Helper { .. } | Op::Call { callee: Callee::Bif { .. }, .. })
+        matches!(self, Op::Helper { .. } | Op::Wide { .. } | Op::Call { callee: Callee::Bif { .. }, .. })
     }
 
     /// Whether an exit can make the object, so that native code need not if only checkpoints use it.
     pub fn can_be_rebuilt(self) -> bool {
-        matches!(self, Op::Cons | Op::Tuple | Op::MakeFun { .. } | Op::Box)
+        use Op::*;
+        matches!(
+            self,
+            Cons | Tuple
+                | UpdateTuple { .. }
+                | WithKeys { .. }
+                | UpdateFields { .. }
+                | MakeFun { .. }
+                | Box
+                | BoxWord
+                | Wide { .. }
+        )
     }
 
     /// Whether two with the same arguments give the same result.
     pub fn is_repeatable(self) -> bool {
         match self {
             Op::Int { .. } | Op::Truncate | Op::Helper { effect: Effect::Pure, .. } => true,
-            Op::Helper { .. } | Op::Position | Op::Capacity | Op::BitSize | Op::Parameter => false,
+            Op::Helper { .. }
+            | Op::Position
+            | Op::Capacity
+            | Op::BitSize
+            | Op::Parameter
+            | Op::Caught { .. }
+            | Op::PeekBits => false,
             _ => self.repr() != Repr::Nothing && !self.is_required() && !self.allocates(),
+        }
+    }
+}
+
+impl Repr {
+    /// The operations that make a term of such a value, and the other way round.
+    pub fn boxing(self) -> Option<(Op, Op)> {
+        match self {
+            Repr::Float => Some((Op::Box, Op::Unbox)),
+            Repr::Word => Some((Op::BoxWord, Op::UnboxWord)),
+            Repr::Term | Repr::Nothing => None,
         }
     }
 }

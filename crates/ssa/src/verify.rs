@@ -14,8 +14,11 @@ pub fn verify(function: &Function) -> Result<(), String> {
     let dominators = cfg.dominators();
     let mut homes = vec![None; function.values.len()];
     let mut really_used = vec![false; function.values.len()];
-    let insts = cfg.order.iter().flat_map(|&block| &function[block].insts);
-    insts.flat_map(|&value| function[value].split_args().0).for_each(|arg| really_used[arg.index()] = true);
+    for &value in cfg.order.iter().flat_map(|&block| &function[block].insts).rev() {
+        if really_used[value.index()] || !function[value].op.can_be_rebuilt() {
+            function[value].split_args().0.iter().for_each(|arg| really_used[arg.index()] = true);
+        }
+    }
     for &block in &cfg.order {
         let data = &function[block];
         data.params.iter().for_each(|param| homes[param.index()] = Some(block));
@@ -50,7 +53,7 @@ pub fn verify(function: &Function) -> Result<(), String> {
             }
             // A helper that fails has changed nothing.
             let tests_helper = matches!(inst.op, Op::Guard { test: Test::Succeeded, .. });
-            let is_recipe = inst.op == Op::Box && !really_used[value.index()];
+            let is_recipe = inst.op.can_be_rebuilt() && !really_used[value.index()];
             require(
                 can_exit || tests_helper || is_recipe || !(inst.op.may_exit() || inst.op.allocates()),
                 "no checkpoint to leave to",
@@ -90,6 +93,9 @@ fn expected_repr(function: &Function, block: Block, user: Value, index: usize) -
         {
             Some(Repr::Float)
         }
+        Op::Word { .. } | Op::BoxWord | Op::WordToSmall => Some(Repr::Word),
+        Op::Guard { test: Test::WordLess | Test::WordEqual, .. }
+        | Op::Branch { test: Test::WordLess | Test::WordEqual } => Some(Repr::Word),
         _ => Some(Repr::Term),
     }
 }

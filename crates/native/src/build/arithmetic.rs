@@ -2,7 +2,7 @@
 
 use purlin_ssa::{FloatOp, IntOp, Kinds, Op, Overflow, Reason, Repr, Test, Value};
 use purlin_vm::code::bytecode;
-use purlin_vm::code::profile::{RESULT, Seen};
+use purlin_vm::code::profile::{Forms, RESULT, Seen};
 
 use super::Builder;
 use super::control::Rare;
@@ -21,7 +21,11 @@ impl Builder {
     }
 
     fn profiled(&self, slot: usize) -> Seen {
-        if self.effort.speculate { self.instruction().profile.seen(slot) } else { Seen::ANYTHING }
+        self.forms(slot).seen()
+    }
+
+    pub(super) fn forms(&self, slot: usize) -> Forms {
+        if self.effort.speculate { self.instruction().profile.forms(slot) } else { Forms::ANYTHING }
     }
 
     /// An operation on small integers that is known to give one.

@@ -1,6 +1,6 @@
 //! Building bitstrings inline: check every segment, add up the sizes, make room, and only then write.
 
-use purlin_ssa::{IntOp, Kinds, Op, Overflow, Test, Value};
+use purlin_ssa::{IntOp, Kinds, Op, Overflow, Repr, Test, Value, WordOp};
 use purlin_term::layout::MAX_HEAP_BITS;
 use purlin_vm::instructions::ALL_BITS;
 use purlin_vm::instructions::bit_building::{BLANK_BITS, FILL_BITS, Segment, SegmentKind};
@@ -112,6 +112,16 @@ impl Builder {
             }
             return;
         }
+        if let (SegmentKind::Integer, Some(bits)) = (segment.kind, self.fixed_bits(segment, size))
+            && bits > WINDOW_BITS
+        {
+            let halves = self.halves_of(value);
+            let halves = [(halves[0], bits - 32), (halves[1], 32)];
+            for (half, bits) in if segment.little { [halves[1], halves[0]] } else { halves } {
+                self.add_integer(pieces, half, bits, segment.little);
+            }
+            return;
+        }
         let kinds = match segment.kind {
             SegmentKind::Integer | SegmentKind::Utf8 => Kinds::SMALL,
             SegmentKind::Float => Kinds::FLOAT,
@@ -128,12 +138,6 @@ impl Builder {
                 bits: self.small(64),
                 little: segment.little,
             }),
-            (SegmentKind::Integer, Some(bits)) if bits > WINDOW_BITS => {
-                let halves = [(self.exact_by(IntOp::ShiftRight, value, 32), bits - 32), (value, 32)];
-                for (half, bits) in if segment.little { [halves[1], halves[0]] } else { halves } {
-                    self.add_integer(pieces, half, bits, segment.little);
-                }
-            }
             (SegmentKind::Integer, Some(bits)) => {
                 self.add_integer(pieces, value, bits, segment.little && bits > 8)
             }
@@ -157,6 +161,25 @@ impl Builder {
                 pieces.push(Piece::Bits { value, bits });
             }
         }
+    }
+
+    /// The high and the low 32 bits of an integer that is small or a word.
+    fn halves_of(&mut self, integer: Value) -> [Value; 2] {
+        let word = if self.ssa[integer].op == Op::BoxWord {
+            self.emit(Op::UnboxWord, &[integer])
+        } else {
+            let large = self.fork(true, Test::is(Kinds::SMALL), &[integer], Rare::Neither);
+            let small = (self.emit(Op::SmallToWord, &[integer]), self.leave_block());
+            self.rejoin(large);
+            self.usually(true, Test::IsWord, &[integer]);
+            let large = (self.emit(Op::UnboxWord, &[integer]), self.leave_block());
+            self.merge_values([(small.1, small.0), (large.1, large.0)], Repr::Word)
+        };
+        [(WordOp::ShiftRight, 32), (WordOp::And, u32::MAX.into())].map(|(op, operand)| {
+            let operand = self.ssa.word(operand);
+            let half = self.on_words(op, word, operand);
+            self.emit(Op::WordToSmall, &[half])
+        })
     }
 
     /// The bytes of a character as one integer, and how many bits they are. The helper has those of four bytes.

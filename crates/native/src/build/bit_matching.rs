@@ -1,7 +1,8 @@
 //! Matching bitstrings inline.
 
-use purlin_ssa::{IntOp, Kinds, Op, Repr, Test, Value};
+use purlin_ssa::{IntOp, Kinds, Op, Repr, Test, Value, WordOp};
 use purlin_vm::code::bytecode;
+use purlin_vm::code::profile::{Forms, RESULT};
 use purlin_vm::instructions::bit_matching::{Flags, READ_INTEGER};
 
 use super::Builder;
@@ -132,13 +133,19 @@ impl Builder {
         self.usually(false, Test::Same, &[range, surrogates]);
     }
 
-    /// A 64-bit integer, which usually is small all the same.
+    /// A 64-bit integer.
     fn read_word(&mut self, cursor: Value, offset: usize, Flags { little, signed }: Flags) -> Value {
         let (position, half) = (self.position(cursor), self.small(32));
         let [high, low] = [(little, signed), (!little, false)].map(|(is_second, signed)| {
             let start = self.exact_by(IntOp::Add, position, offset + 32 * usize::from(is_second));
             self.emit(Op::ReadInteger { signed, little }, &[cursor, start, half])
         });
+        if !signed && self.effort.speculate && self.forms(RESULT).overlaps(Forms::WORD) {
+            let [high, low, half] = [high, low, half].map(|small| self.emit(Op::SmallToWord, &[small]));
+            let shifted = self.on_words(WordOp::ShiftLeft, high, half);
+            let word = self.on_words(WordOp::Or, shifted, low);
+            return self.integer_of(word);
+        }
         let shifted =
             self.emit(Op::Int { op: IntOp::ShiftLeft, overflow: purlin_ssa::Overflow::Fails }, &[high, half]);
         self.usually(true, Test::Succeeded, &[shifted]);

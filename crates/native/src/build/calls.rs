@@ -7,10 +7,11 @@ use purlin_term::Callable;
 use purlin_term::callable::CallableName;
 use purlin_vm::code::Function;
 use purlin_vm::code::bytecode::{Callee, Operand};
-use purlin_vm::native::Symbol;
+use purlin_vm::native::{Handler, Symbol};
 
 use super::flow::Flow;
-use super::{Builder, Instance};
+use super::state::Suspended;
+use super::{Builder, Instance, pruning};
 
 /// Sizes are in bytecode instructions.
 pub const INLINING_BUDGET: usize = 300;
@@ -19,6 +20,8 @@ const TINY: usize = 12;
 const SMALL: usize = 40;
 /// The limit at a call that is made on most runs of its caller, or that passes a known fun.
 const LARGE: usize = 120;
+/// Sizes count only what has run, but finding that takes time too.
+const LARGEST_LOOKED_AT: usize = 1000;
 const DEEPEST_NESTING: usize = 6;
 /// A loop up to this size is translated twice. What its first round proves, such as that an argument
 /// is a float or never changes, then holds in all the others.
@@ -54,11 +57,19 @@ impl Builder {
             .clone()
     }
 
+    fn size_of(&mut self, function: &'static Function) -> usize {
+        *self
+            .sizes
+            .entry(std::ptr::from_ref(function) as usize)
+            .or_insert_with(|| pruning::size_in_use(function.code(), self.effort))
+    }
+
     /// Translates a function into the current block, in place of the current instance.
     /// To build a list, it gets the last cell after its arguments.
     pub(super) fn body(&mut self, function: &'static Function, arguments: &[Value]) {
         let (flow, builds_list) = (self.flow_of(function), arguments.len() > function.arity as usize);
-        let is_peeled = function.code().instructions.len() <= LARGEST_PEELED
+        let is_peeled = self.effort.speculate
+            && self.size_of(function) <= LARGEST_PEELED
             && self.ssa.values.len() < 2000
             && !flow.has_receive
             && !flow.builds_list;
@@ -141,8 +152,12 @@ impl Builder {
                 self.call_function(&self.now.function.module().functions[index as usize], &args, is_tail)
             }
             Callee::Bif(bif) => {
-                let symbol = self.symbol(Symbol::Bif(bif));
-                self.emit_call(ssa::Callee::Bif { symbol }, &args, is_tail);
+                let callee = ssa::Callee::Bif { symbol: self.symbol(Symbol::Bif(bif)) };
+                let Some(result) = (!is_tail).then(|| self.short_list_bif(bif, &args)).flatten() else {
+                    return self.emit_call(callee, &args, is_tail);
+                };
+                self.where_unusual(|builder| builder.emit_call(callee, &args, false));
+                self.now.registers.after_call(result);
             }
             Callee::Export(callable) => match self.function_to_inline(callable, &args) {
                 Some(function) => self.call_function(function, &args, is_tail),
@@ -153,6 +168,22 @@ impl Builder {
             },
             Callee::Fun => self.call_fun(&args, is_tail),
         }
+    }
+
+    /// The fun that `Module:Function(...)` calls, if the call after this helper has only had one callee.
+    pub(super) fn guess_applied(&mut self, module: Value, function: Value) -> Option<Value> {
+        let call = self.now.code.instructions[self.now.position as usize..]
+            .iter()
+            .take(3)
+            .find_map(|later| later.only_callee());
+        let callable = call.filter(|_| self.effort.speculate && self.effort.generation < 3)?;
+        let CallableName::Export(name) = callable.name else { return None };
+        for (given, expected) in [(module, callable.module), (function, name)] {
+            let expected = self.ssa.constant(expected.term());
+            self.guard(Reason::Guess, true, Test::Same, &[given, expected]);
+        }
+        let callable = self.symbol(Symbol::Callable(callable));
+        Some(self.emit(Op::MakeFun { callable }, &[]))
     }
 
     fn call_fun(&mut self, all: &[Value], is_tail: bool) {
@@ -191,7 +222,7 @@ impl Builder {
     ) -> Option<&'static Function> {
         // SAFETY: the module is held below for as long as the code lives, or the function is dropped with it.
         let (function, module) = unsafe { Function::resolve(callable) }.filter(|_| self.effort.speculate)?;
-        if !function.has_code() || function.code().instructions.len() > LARGE {
+        if !function.has_code() || function.code().instructions.len() > LARGEST_LOOKED_AT {
             return None;
         }
         let is_held = std::ptr::eq(&*module, self.root.module())
@@ -209,10 +240,15 @@ impl Builder {
 
     fn should_inline(&mut self, function: &'static Function, args: &[Value]) -> bool {
         let instruction = self.instruction();
-        if !function.has_code() || !instruction.has_run() || self.loops.len() > DEEPEST_NESTING {
+        if !function.has_code()
+            || function.code().instructions.len() > LARGEST_LOOKED_AT
+            || !self.effort.speculate
+            || !instruction.has_run()
+            || self.loops.len() > DEEPEST_NESTING
+        {
             return false;
         }
-        let size = function.code().instructions.len();
+        let size = self.size_of(function);
         let copies = self.loops.iter().filter(|active| std::ptr::eq(active.function, function)).count();
         let passes_fun = args.iter().any(|&arg| self.known_fun(arg).is_some());
         let is_frequent = instruction.only_callee().is_some()
@@ -264,7 +300,7 @@ impl Builder {
     }
 
     fn inline(&mut self, function: &'static Function, args: &[Value], is_tail: bool) {
-        self.budget -= function.code().instructions.len();
+        self.budget -= self.size_of(function);
         if is_tail {
             return self.body(function, args);
         }
@@ -272,7 +308,9 @@ impl Builder {
         let caller = self.frame_at(next, true);
         self.callers.push(caller);
         self.body(function, args);
-        for (block, result) in self.callers.pop().map(|caller| caller.returns).unwrap_or_default() {
+        let Some(Suspended { returns, catches, .. }) = self.callers.pop() else { return };
+        catches.into_iter().for_each(|catch| self.enter_handler(catch));
+        for (block, result) in returns {
             self.aside(block, |builder| {
                 builder.now.registers.after_call(result);
                 builder.goto(next);
@@ -285,9 +323,25 @@ impl Builder {
             return self.terminate(Op::TailCall { callee }, args, &[]);
         }
         let top = (!is_tail).then(|| self.frame_at(self.now.position + 1, true));
+        let result = self.call_from(top, callee, args, false);
+        if is_tail { self.return_value(result) } else { self.now.registers.after_call(result) }
+    }
+
+    /// `top` is the current frame, unless a tail call has ended it.
+    pub(super) fn call_from(
+        &mut self,
+        top: Option<Suspended>,
+        callee: ssa::Callee,
+        args: &[Value],
+        always_raises: bool,
+    ) -> Value {
+        let (handler, frame, position) = self.innermost_handler(top.as_ref());
         let (shape, state) = self.describe(top);
         let result =
             self.emit(Op::Call { arity: args.len() as u32, shape, callee }, &[args, &state].concat());
-        if is_tail { self.return_value(result) } else { self.now.registers.after_call(result) }
+        if handler == Handler::Native {
+            self.catch_after(result, frame, position, always_raises);
+        }
+        result
     }
 }

@@ -1,10 +1,11 @@
 //! Branches and merges.
 
+use purlin_ssa::passes::fold;
 use purlin_ssa::{Block, Op, Reason, Repr, Test, Type, Value};
 use purlin_vm::code::bytecode::{self, Position, RAISE};
 
-use super::Builder;
 use super::state::Registers;
+use super::{Builder, pruning};
 
 /// A block that is not finished, and the registers at its end.
 pub struct Edge {
@@ -112,11 +113,14 @@ impl Builder {
     /// The current instruction fails unless the test gives `expected`.
     pub(super) fn require(&mut self, expected: bool, test: Test, args: &[Value]) {
         let mut op = self.instruction().op;
-        let raises = |fail: Position| {
-            matches!(self.now.code.instructions[fail as usize].op, bytecode::Op::Fail { .. })
-        };
-        if op.target_mut().is_none_or(|fail| raises(*fail)) {
+        let Some(&mut fail) = op.target_mut() else { return self.guard(Reason::Error, expected, test, args) };
+        let target = &self.now.code.instructions[fail as usize];
+        if matches!(target.op, bytecode::Op::Fail { bif, .. } if bif.is_internal()) {
             return self.guard(Reason::Error, expected, test, args);
+        }
+        // Inlining may have settled the test in a way that the profile has never shown.
+        if pruning::never_fails(self.instruction(), self.effort) && self.outcome(test, args).is_none() {
+            return self.guard(Reason::Guess, expected, test, args);
         }
         let failed = self.fork(expected, test, args, self.rarity());
         self.failed.extend(failed);
@@ -165,6 +169,7 @@ impl Builder {
             arms.into_iter().filter_map(|(block, value)| Some((block?, vec![value]))).collect();
         let (block, value) = match &arms[..] {
             [] if repr == Repr::Float => return self.ssa.float(0.0),
+            [] if repr == Repr::Word => return self.ssa.word(0),
             [] => return self.small(0),
             [(block, value)] => (*block, value[0]),
             _ => {
@@ -203,10 +208,15 @@ impl Builder {
 
     /// Call this before the current instruction sets any register.
     pub(super) fn send_failures_to(&mut self, fail: Position) {
+        let is_pruned = self.is_reachable && pruning::never_fails(self.instruction(), self.effort);
         for block in std::mem::take(&mut self.failed) {
             self.aside(block, |builder| {
                 builder.now.registers.cursor = builder.cursor_before;
-                if fail == RAISE { builder.exit(Reason::Error) } else { builder.goto(fail) }
+                match fail {
+                    RAISE => builder.exit(Reason::Error),
+                    _ if is_pruned => builder.exit(Reason::Guess),
+                    _ => builder.goto(fail),
+                }
             });
         }
     }
@@ -216,15 +226,16 @@ impl Builder {
         if !self.is_reachable {
             return;
         }
-        while !self.now.flow.is_loop_header[target as usize]
-            && let Some(later) = self.decided_successor(target)
-        {
+        let registers_before = self.now.registers.clone();
+        while let Some(later) = self.skip_decided(target) {
             target = later;
         }
         let origin =
             (std::mem::replace(&mut self.now.position, target), std::mem::take(&mut self.is_committed));
-        if matches!(self.instruction().op, bytecode::Op::Fail { .. }) {
-            self.exit(Reason::Error);
+        if let bytecode::Op::Fail { bif, arguments } = self.instruction().op
+            && pruning::only_raises(self.instruction())
+        {
+            self.raise(bif, arguments);
         } else if let Some(block) = self.leave_block() {
             let mut registers = self.live_registers(target);
             if let Some(header) = self.now.headers.get_mut(&target) {
@@ -244,6 +255,38 @@ impl Builder {
             }
         }
         (self.now.position, self.is_committed) = origin;
+        self.now.registers = registers_before;
+    }
+
+    /// Goes past a test whose outcome is known, and past the few moves that may come before it.
+    fn skip_decided(&mut self, start: Position) -> Option<Position> {
+        const MOST_MOVES: u32 = 4;
+        let mut saved = None;
+        for position in start..=start + MOST_MOVES {
+            if self.now.flow.is_loop_header[position as usize] {
+                break;
+            }
+            if let Some(later) = self.decided_successor(position) {
+                return Some(later);
+            }
+            let op = self.now.code.instructions[position as usize].op;
+            if !matches!(op, bytecode::Op::Move { .. } | bytecode::Op::GetElement { .. }) {
+                break;
+            }
+            saved.get_or_insert_with(|| self.now.registers.clone());
+            let (value, dst) = match op {
+                bytecode::Op::Move { src, dst } => (Some(self.get(src)), dst),
+                bytecode::Op::GetElement { src, index, dst } => {
+                    let tuple = self.get(src);
+                    (fold::to_value(&mut self.ssa, Op::Element { index }, &[tuple]), dst)
+                }
+                _ => break,
+            };
+            let Some(value) = value else { break };
+            self.now.registers.set(dst, value);
+        }
+        saved.into_iter().for_each(|registers| self.now.registers = registers);
+        None
     }
 
     /// Goes on at the earliest position that edges wait for. False if there is none.

@@ -1,6 +1,6 @@
 //! Helper instructions: inline code for the common cases of the common ones, and calls for the rest.
 
-use purlin_ssa::{Effect, FloatOp, IntOp, Kinds, Op, Repr, Test, Type, Value};
+use purlin_ssa::{Effect, FloatOp, IntOp, Kinds, Op, Reason, Repr, Test, Type, Value};
 use purlin_term::Term;
 use purlin_vm::Bif;
 use purlin_vm::bif::Effects;
@@ -30,26 +30,37 @@ impl Builder {
             }
             return;
         }
-        if self.masked_chain() {
-            return;
-        }
+
         self.expects_small = false;
         let result = self.inline_helper(bif, args).unwrap_or_else(|| self.checked_helper(bif, &all));
-        let unusual = std::mem::take(&mut self.unusual);
-        if !unusual.is_empty() {
-            let block = self.merge(unusual.into_iter().map(|block| (block, Vec::new())).collect());
+        self.where_unusual(|builder| {
+            let result = builder.checked_helper(bif, &all);
+            if builder.expects_small {
+                builder.guess(result, Kinds::SMALL);
+            }
+            builder.now.registers.cursor = None;
+            builder.now.registers.set(dst, result);
+        });
+        self.send_failures_to(fail);
+        for (block, other) in std::mem::take(&mut self.other_results) {
             self.aside(block, |builder| {
-                let result = builder.checked_helper(bif, &all);
-                if builder.expects_small {
-                    builder.guess(result, Kinds::SMALL);
-                }
-                builder.now.registers.cursor = None;
-                builder.now.registers.set(dst, result);
+                builder.now.registers.set(dst, other);
                 builder.goto(next);
             });
         }
-        self.send_failures_to(fail);
         self.now.registers.set(dst, result);
+    }
+
+    /// Finishes the current instruction with `general` in the blocks where the inline part has given up.
+    pub(super) fn where_unusual(&mut self, general: impl FnOnce(&mut Builder)) {
+        let (unusual, next) = (std::mem::take(&mut self.unusual), self.now.position + 1);
+        if !unusual.is_empty() {
+            let block = self.merge(unusual.into_iter().map(|block| (block, Vec::new())).collect());
+            self.aside(block, |builder| {
+                general(builder);
+                builder.goto(next);
+            });
+        }
     }
 
     pub(super) fn call_helper(&mut self, bif: &'static Bif, args: &[Value]) -> Value {
@@ -95,7 +106,7 @@ impl Builder {
     }
 
     /// Emits nothing if it gives `None`.
-    fn inline_helper(&mut self, bif: &Bif, args: &[Value]) -> Option<Value> {
+    fn inline_helper(&mut self, bif: &'static Bif, args: &[Value]) -> Option<Value> {
         match (bif.module, bif.name, args) {
             ("erlang", "hd" | "tl", &[list]) => {
                 self.require(true, Test::is(Kinds::CONS), &[list]);
@@ -120,7 +131,19 @@ impl Builder {
             ("erlang", "not", &[operand]) => Some(self.logic(&[operand], |truths| !truths[0])),
             ("erlang", "and", operands) => Some(self.logic(operands, |truths| truths[0] && truths[1])),
             ("erlang", "or", operands) => Some(self.logic(operands, |truths| truths[0] || truths[1])),
-            ("erlang", "map_get", &[key, map]) | ("maps", "get", &[key, map]) => self.search_map(map, key),
+            ("erlang", "map_get", &[key, map]) | ("maps", "get", &[key, map]) => {
+                self.search_map(map, key, [1, 0])
+            }
+            ("erlang", "is_map_key", &[key, map]) | ("maps", "is_key" | "find", &[key, map]) => {
+                Some(self.find_key(map, key, bif.name == "find"))
+            }
+            ("erlang", "map_size", &[map]) => {
+                self.require(true, Test::is(Kinds::MAP), &[map]);
+                Some(self.emit(Op::MapSize, &[map]))
+            }
+            ("erlang", "length", _) => self.short_list_bif(bif, args),
+            ("erlang", "setelement", &[index, tuple, value]) => self.set_element(index, tuple, value),
+            ("", "fun_to_apply", &[.., module, function]) => self.guess_applied(module, function),
             ("", "build_bits", segments) => self.build_bits(segments),
             ("", name, [cursor, rest @ ..]) => {
                 self.match_bits(name, *cursor, rest).or_else(|| self.keyed_helper(name, args))
@@ -130,7 +153,9 @@ impl Builder {
             }
             ("erlang", name, &[left, right]) => {
                 let (on_integers, on_floats) = operator(name)?;
-                self.arithmetic(on_integers, on_floats, [left, right], [0, 1])
+                on_integers
+                    .and_then(|op| self.word_arithmetic(bif, op, [left, right]))
+                    .or_else(|| self.arithmetic(on_integers, on_floats, [left, right], [0, 1]))
             }
             _ => None,
         }
@@ -150,6 +175,22 @@ impl Builder {
             Some(index) => self.emit(Op::Element { index }, &[tuple]),
             None => self.emit(Op::ElementAt, &[tuple, index]),
         }
+    }
+
+    fn set_element(&mut self, index: Value, tuple: Value, value: Value) -> Option<Value> {
+        let arity = self.instruction().profile.only_layout().filter(|_| self.effort.speculate)?.size();
+        let (zero, size) = (self.small(0), self.small(arity as usize));
+        self.guard(Reason::Guess, true, Test::Arity { arity, among: Kinds::ANY }, &[tuple]);
+        self.require(true, Test::is(Kinds::SMALL), &[index]);
+        self.require(true, Test::Less, &[zero, index]);
+        self.require(false, Test::Less, &[size, index]);
+        Some(match self.ssa.as_small(index).filter(|index| (1..=arity.into()).contains(index)) {
+            Some(index) => {
+                let index = self.ssa.small(index - 1);
+                self.emit(Op::UpdateTuple { arity }, &[tuple, index, value])
+            }
+            None => self.emit(Op::ReplaceElement { arity }, &[tuple, index, value]),
+        })
     }
 
     fn extreme(&mut self, is_max: bool, left: Value, right: Value) -> Option<Value> {
@@ -221,7 +262,7 @@ fn comparison(name: &str) -> Option<(Comparison, bool)> {
     })
 }
 
-pub(super) fn operator(name: &str) -> Option<(Option<IntOp>, Option<FloatOp>)> {
+fn operator(name: &str) -> Option<(Option<IntOp>, Option<FloatOp>)> {
     Some(match name {
         "+" => (Some(IntOp::Add), Some(FloatOp::Add)),
         "-" => (Some(IntOp::Subtract), Some(FloatOp::Subtract)),

@@ -43,7 +43,13 @@ impl Builder {
         values.extend([cell, cell]);
         let frame = FrameState { function, position, y: slots, x: 0, floats: 0 };
         // The blocks that end the list return it once this frame is gone, so it needs no checkpoint there.
-        self.callers.push(Suspended { frame, values, returns: Vec::new(), is_list: true });
+        self.callers.push(Suspended {
+            frame,
+            values,
+            returns: Vec::new(),
+            catches: Vec::new(),
+            is_list: true,
+        });
         self.body(function, &args);
         for (block, list) in self.callers.pop().map(|caller| caller.returns).unwrap_or_default() {
             self.aside(block, |builder| {

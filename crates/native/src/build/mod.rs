@@ -6,14 +6,18 @@ mod bit_building;
 mod bit_matching;
 mod calls;
 mod control;
+mod exceptions;
 mod flow;
 mod helpers;
 mod keyed;
 mod lists;
-mod masking;
 mod predicates;
+mod pruning;
 mod selection;
+mod short_lists;
 mod state;
+mod structures;
+mod words;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -67,6 +71,7 @@ struct Builder {
     /// What each value is known to be wherever it is used.
     types: Vec<Type>,
     flows: HashMap<usize, Rc<Flow>>,
+    sizes: HashMap<usize, usize>,
     block: Block,
     /// False once a test has been found to fail for sure, until another block is entered.
     is_reachable: bool,
@@ -74,7 +79,9 @@ struct Builder {
     checkpoint_age: Option<u32>,
     /// Whether the current instruction is past the point where the interpreter could start it again.
     is_committed: bool,
+    /// Whether there is an object that a pass may build somewhere else than where it was translated.
     has_boxes: bool,
+    wide: HashMap<Value, words::Wide>,
     /// Whether the current instruction's helper, should it be needed, is guessed to give a small integer.
     expects_small: bool,
     /// The position and offset of the latest load that bit fields share.
@@ -85,6 +92,8 @@ struct Builder {
     failed: Vec<Block>,
     /// Blocks in which it has met a case that only its helper handles.
     unusual: Vec<Block>,
+    /// Blocks in which it has another result than on the main path.
+    other_results: Vec<(Block, Value)>,
     now: Instance,
     /// The callers of inlined code, the outermost first.
     callers: Vec<Suspended>,
@@ -107,15 +116,18 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
         types: Vec::new(),
         flows: [(std::ptr::from_ref(function) as usize, flow.clone())].into_iter().collect(),
         block,
+        sizes: HashMap::default(),
         is_reachable: true,
         checkpoint_age: None,
         is_committed: false,
         has_boxes: false,
+        wide: HashMap::default(),
         expects_small: false,
         window: None,
         cursor_before: None,
         failed: Vec::new(),
         unusual: Vec::new(),
+        other_results: Vec::new(),
         now: Instance::new(function, flow, &[]),
         callers: Vec::new(),
         loops: Vec::new(),
@@ -171,16 +183,19 @@ impl Builder {
         if let Some(value) = fold::to_value(&mut self.ssa, op, args) {
             return value;
         }
-        // Unboxing may put an allocation in front of any use of a float.
-        let may_box =
-            self.has_boxes && args.iter().any(|&arg| matches!(self.ssa[arg].op, Op::Box | Op::Parameter));
+        if let Some((op, args)) = fold::past_source(&self.ssa, op, args) {
+            return self.emit(op, &args);
+        }
+        // A pass may put an allocation in front of any use of such an object.
+        let may_box = self.has_boxes
+            && args.iter().any(|&arg| self.ssa[arg].op.can_be_rebuilt() || self.ssa[arg].op == Op::Parameter);
         if op.may_exit() || op.allocates() || op.enters_runtime() || may_box {
             self.ensure_checkpoint();
         }
         let value = self.ssa.append(self.block, op, args);
         let known = infer::result(op, args.len(), |index| self.type_of(args[index]));
         self.set_type(value, known);
-        self.has_boxes |= op == Op::Box;
+        self.has_boxes |= op.can_be_rebuilt() && op != Op::Cons;
         if op.has_side_effect() {
             (self.checkpoint_age, self.is_committed, self.now.registers.cursor) = (None, true, None);
         }
@@ -246,8 +261,12 @@ impl Builder {
             | Bytecode::IsTaggedTuple { fail, .. }
             | Bytecode::IsFunction { fail, .. }
             | Bytecode::Compare { fail, .. } => {
+                let was_decided = self.decided_successor(self.now.position).is_some();
                 self.test(op);
                 self.send_failures_to(fail);
+                if pruning::never_passes(self.instruction(), self.effort) && !was_decided {
+                    self.exit(Reason::Guess);
+                }
             }
             Bytecode::SelectValue { src, cases, fail } => {
                 self.select_value(src, &self.now.code.cases[cases.range()], fail)
@@ -269,16 +288,15 @@ impl Builder {
                 self.define_from(dst, Op::Tuple, &self.now.code.operands[elements.range()])
             }
             Bytecode::UpdateTuple { src, arity, updates, dst } => {
-                let (source, updates) = (self.get(src), self.get_all(updates));
-                let updated = self.update_tuple(source, arity, &updates);
-                self.now.registers.set(dst, updated);
+                let args = [vec![self.get(src)], self.get_all(updates)].concat();
+                self.define(dst, Op::UpdateTuple { arity }, &args);
             }
             Bytecode::MakeFun { callable, captured, dst } => {
                 let callable = self.symbol(Symbol::Callable(callable));
                 self.define_from(dst, Op::MakeFun { callable }, &self.now.code.operands[captured.range()]);
             }
             Bytecode::Helper { bif, arguments, dst, fail } => self.helper(bif, arguments, dst, fail),
-            Bytecode::Fail { .. } => self.exit(Reason::Error),
+            Bytecode::Fail { bif, arguments } => self.raise(bif, arguments),
             Bytecode::Call { callee, arity } => self.call(callee, arity as usize, false),
             Bytecode::TailCall { callee, arity } => self.call(callee, arity as usize, true),
             Bytecode::Return => {
@@ -317,20 +335,6 @@ impl Builder {
 
     fn float_register(&mut self, index: u32) -> Value {
         self.now.registers.float(index).unwrap_or_else(|| self.ssa.float(0.0))
-    }
-
-    /// Updating what was just built builds it right the first time.
-    fn update_tuple(&mut self, source: Value, arity: u32, updates: &[Value]) -> Value {
-        let mut args = self.ssa[source].args.to_vec();
-        match self.ssa[source].op {
-            Op::Tuple if args.len() == arity as usize => {
-                updates
-                    .chunks_exact(2)
-                    .for_each(|pair| args[self.ssa.as_small(pair[0]).unwrap_or(0) as usize] = pair[1]);
-                self.emit(Op::Tuple, &args)
-            }
-            _ => self.emit(Op::UpdateTuple { arity }, &[&[source], updates].concat()),
-        }
     }
 
     /// Leaves for the interpreter unless the test gives `expected`.

@@ -7,6 +7,7 @@ use purlin_vm::code::profile::Seen;
 
 use super::Builder;
 use super::control::Rare;
+use super::structures::{Answers, Question};
 
 /// What to do where a test does not hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,11 +44,14 @@ impl Builder {
         use bytecode::Op as Bytecode;
         match op {
             Bytecode::Is { test, src, fail } => {
-                let next = self.now.code.instructions[self.now.position as usize + 1].op;
+                let following = &self.now.code.instructions[self.now.position as usize + 1];
+                let (next, fails) =
+                    (following.op, |instruction: &bytecode::Instruction| instruction.profile.counts().1 > 0);
                 let is_implied = matches!(next, Bytecode::IsTuple { src: same, fail: to, .. } if (same, to) == (src, fail));
                 // The source compiler's note on the next instruction would vouch for what is not tested yet.
                 if test == TypeTest::Tuple
                     && is_implied
+                    && (fails(following) || !fails(self.instruction()))
                     && !self.now.flow.is_merge[self.now.position as usize + 1]
                 {
                     self.now.position += 1;
@@ -163,6 +167,21 @@ impl Builder {
             );
         }
 
+        let forms = slots.map(|slot| self.forms(slot));
+        if let Some(words) = self.as_words(operands, forms) {
+            return self.check(
+                expected,
+                if is_order { Test::WordLess } else { Test::WordEqual },
+                &words,
+                otherwise,
+            );
+        }
+        let (question, name) = match comparison {
+            Less | GreaterOrEqual => (Question::Less, "<"),
+            Same | NotSame => (Question::Same, "=:="),
+            Equal | NotEqual => (Question::Equal, "=="),
+        };
+
         // Each arm ends where the answer is known: `expected` goes on, and the other has failed.
         let (mut holds, mut others) = (Vec::new(), Vec::new());
         let rare = if seen.iter().all(|seen| seen.within(Seen::SMALL | Seen::IMMEDIATE)) {
@@ -170,7 +189,11 @@ impl Builder {
         } else {
             Rare::Neither
         };
-        if matches!(comparison, Same | NotSame) {
+        if let Some(Answers { yes, no, unknown }) = self.compare_structures(question, operands, forms) {
+            (holds, others) = if expected { (yes, no) } else { (no, yes) };
+            unknown.iter().for_each(|&block| self.ssa[block].is_cold = true);
+            self.rejoin(unknown);
+        } else if matches!(comparison, Same | NotSame) {
             let (same, different) =
                 if expected { (&mut holds, &mut others) } else { (&mut others, &mut holds) };
             self.set_aside_if(Test::Same, &operands, same);
@@ -186,13 +209,6 @@ impl Builder {
             holds.extend(self.leave_block());
             self.rejoin(not_small);
         }
-        let name = if is_order {
-            "<"
-        } else if matches!(comparison, Same | NotSame) {
-            "=:="
-        } else {
-            "=="
-        };
         let args = [self.call_erlang(name, &operands), self.ssa.constant(Term::bool(true))];
         self.check(expected, Test::Same, &args, otherwise);
         self.failed.extend(others);

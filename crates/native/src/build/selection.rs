@@ -1,21 +1,25 @@
 //! Choosing among many constants.
 
 use foldhash::HashMap;
-use purlin_ssa::{Block, Kinds, Op, Test, Value};
+use purlin_ssa::{Block, Kinds, Op, Reason, Test, Value};
 use purlin_term::Term;
 use purlin_vm::code::bytecode::{Operand, Position};
 
-use super::Builder;
 use super::control::Rare;
+use super::{Builder, pruning};
 
 /// Up to this many cases are tried one after another.
 const LONGEST_CHAIN: usize = 5;
+
+/// In place of a target that is left out.
+const PRUNED: Position = Position::MAX;
 
 type Case = (Term<'static>, Position);
 
 impl Builder {
     pub(super) fn select_value(&mut self, src: Operand, cases: &[(u64, Position)], fail: Position) {
         let value = self.get(src);
+        let (cases, fail) = self.likely_cases(cases, fail);
         // SAFETY: the cases of this instruction are the words of immediates.
         let cases: Vec<Case> =
             cases.iter().map(|&(word, target)| (unsafe { Term::from_word(word) }, target)).collect();
@@ -33,6 +37,7 @@ impl Builder {
 
     pub(super) fn select_arity(&mut self, src: Operand, cases: &[(u64, Position)], fail: Position) {
         let tuple = self.get(src);
+        let (cases, fail) = self.likely_cases(cases, fail);
         if cases.len() > LONGEST_CHAIN {
             self.jump_unless(true, Test::is(Kinds::TUPLE), &[tuple], fail);
             let arity = self.emit(Op::TupleSize, &[tuple]);
@@ -42,15 +47,38 @@ impl Builder {
                 fail,
             );
         }
-        for &(arity, target) in cases {
+        for (arity, target) in cases {
             self.jump_unless(false, Test::Arity { arity: arity as u32, among: Kinds::ANY }, &[tuple], target);
         }
-        self.goto(fail);
+        self.select(fail);
+    }
+
+    /// The cases from the most frequent, without those that need not be told from the default.
+    fn likely_cases(&self, cases: &[(u64, Position)], fail: Position) -> (Vec<(u64, Position)>, Position) {
+        let code = self.now.code;
+        let is_settled = pruning::is_settled(code, self.now.position, self.effort)
+            && self.decided_successor(self.now.position).is_none();
+        let target =
+            |position| if is_settled && pruning::arrivals(code, position) == 0 { PRUNED } else { position };
+        let mut cases = cases.to_vec();
+        cases.sort_by_key(|case| (std::cmp::Reverse(pruning::arrivals(code, case.1)), case.1));
+        (
+            cases
+                .into_iter()
+                .map(|(key, to)| (key, target(to)))
+                .filter(|case| case.1 != target(fail))
+                .collect(),
+            target(fail),
+        )
+    }
+
+    fn select(&mut self, target: Position) {
+        if target == PRUNED { self.exit(Reason::Guess) } else { self.goto(target) }
     }
 
     fn jump_unless(&mut self, expected: bool, test: Test, args: &[Value], target: Position) {
         if let Some(other) = self.fork(expected, test, args, Rare::Neither) {
-            self.aside(other, |builder| builder.goto(target));
+            self.aside(other, |builder| builder.select(target));
         }
     }
 
@@ -62,11 +90,10 @@ impl Builder {
     }
 
     /// Atoms are numbered differently in each run, so a table goes by the hash of their text.
-    fn search_atoms(&mut self, value: Value, mut cases: Vec<Case>, fail: Position) {
-        cases.sort_by_key(|case| case.1);
+    fn search_atoms(&mut self, value: Value, cases: Vec<Case>, fail: Position) {
         if cases.len() <= 2 * LONGEST_CHAIN || !cases.iter().all(|case| case.0.is_atom()) {
             self.try_each(value, &cases);
-            return self.goto(fail);
+            return self.select(fail);
         }
         self.jump_unless(true, Test::is(Kinds::ATOM), &[value], fail);
         let mask = (cases.len().next_power_of_two() * 2 - 1) as u32;
@@ -81,7 +108,7 @@ impl Builder {
         for (bucket, block) in self.switch(hash, 0, keys.collect()) {
             self.aside(block, |builder| {
                 builder.try_each(value, bucket.map_or(&[], |bucket| &buckets[bucket]));
-                builder.goto(fail);
+                builder.select(fail);
             });
         }
     }
@@ -92,7 +119,7 @@ impl Builder {
         cases.sort_by_key(number);
         if cases.len() <= LONGEST_CHAIN / 2 + 1 {
             self.try_each(value, &cases);
-            return self.goto(fail);
+            return self.select(fail);
         }
         let (first, last) = (number(&cases[0]), number(&cases[cases.len() - 1]));
         if last - first > 8 * cases.len() as i64 || cases.len() <= LONGEST_CHAIN {
@@ -109,7 +136,7 @@ impl Builder {
         let mut targets = vec![Some(fail as usize); (last - first) as usize + 1];
         cases.iter().for_each(|case| targets[(number(case) - first) as usize] = Some(case.1 as usize));
         for (target, block) in self.switch(value, first, targets) {
-            self.aside(block, |builder| builder.goto(target.unwrap_or(0) as Position));
+            self.aside(block, |builder| builder.select(target.unwrap_or(0) as Position));
         }
     }
 

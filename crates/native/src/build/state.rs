@@ -3,16 +3,17 @@
 use purlin_ssa::{Block, Op, Value};
 use purlin_term::Term;
 use purlin_vm::code::bytecode::{Bank, DISCARD, Operand, Position};
-use purlin_vm::native::FrameState;
+use purlin_vm::native::{FrameState, Handler};
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::exceptions::Catch;
 use super::flow::Live;
 
 /// The frames that the values of a checkpoint or a call belong to, the outermost first.
 pub struct Shape {
     pub frames: SmallVec<[FrameState; 2]>,
-    pub has_handler: bool,
+    pub handler: Handler,
 }
 
 pub type Slots = SmallVec<[Option<Value>; 8]>;
@@ -34,6 +35,7 @@ pub struct Suspended {
     pub values: Vec<Value>,
     /// The blocks that return to it, each with its result.
     pub returns: Vec<(Block, Value)>,
+    pub catches: Vec<Catch>,
     /// Whether it stands for a recursion that builds a list. Its last values are then the last cell and the first.
     pub is_list: bool,
 }
@@ -132,18 +134,24 @@ impl Builder {
             frame: FrameState { function: self.now.function, position, y, x, floats },
             values,
             returns: Vec::new(),
+            catches: Vec::new(),
             is_list: false,
         }
+    }
+
+    /// The current frame while its instruction, which never goes on, calls a BIF.
+    pub(super) fn frame_raising(&mut self) -> Suspended {
+        let mut top = self.frame_at(self.now.position, true);
+        top.frame.position += 1;
+        top
     }
 
     /// The shape and values of the callers' frames, and of `top` if there is one.
     pub(super) fn describe(&mut self, top: Option<Suspended>) -> (u32, Vec<Value>) {
         let all = || self.callers.iter().chain(&top);
         let values: Vec<_> = all().flat_map(|frame| &frame.values).copied().collect();
-        let has_handler = values.iter().any(|&value| self.handler_in(Some(value)).is_some());
-        self.tables
-            .shapes
-            .push(Shape { frames: all().map(|suspended| suspended.frame).collect(), has_handler });
+        let handler = self.innermost_handler(top.as_ref()).0;
+        self.tables.shapes.push(Shape { frames: all().map(|suspended| suspended.frame).collect(), handler });
         (self.tables.shapes.len() as u32 - 1, values)
     }
 

@@ -6,8 +6,8 @@ mod tidy;
 
 pub use lower::lower;
 use purlin_ssa::FloatOp;
-use purlin_term::{Callable, Term};
-use purlin_vm::native::{SiteKind, Symbol};
+use purlin_term::Term;
+use purlin_vm::native::{Recipe, SiteKind, Symbol};
 use regalloc2::VReg;
 use smallvec::SmallVec;
 
@@ -79,6 +79,9 @@ pub enum Condition {
         word: u64,
         is_boxed: bool,
     },
+    /// Without sign.
+    Below,
+    IsWord,
     FloatLess,
     FloatEqual,
     Finite,
@@ -105,13 +108,23 @@ pub enum Op {
     Constant(u64),
     Symbol(Symbol),
     Alu(Alu, OnOverflow),
-    /// The high word of a signed product.
-    MultiplyHigh,
+    /// The high word of a product.
+    MultiplyHigh {
+        signed: bool,
+    },
     Divide {
         remainder: bool,
+        signed: bool,
     },
     /// Makes a small integer of a number.
     Tag,
+    /// The number of a small integer, or the one word of a large one.
+    UnboxWord,
+    /// Makes a small integer of a number without sign if it fits, and otherwise gives the second input.
+    SmallOr,
+    /// See the SSA operation.
+    NearTail,
+    MapSize,
     SwapBytes,
     AddressOf(Address),
     Load(Address, Width),
@@ -168,22 +181,12 @@ pub struct Inst {
     pub other_roots: Vec<VReg>,
 }
 
-/// How to get one of the interpreter's values. Indexes name earlier parts.
-pub enum Part {
-    /// The register with this index in [`State::registers`], a term or an unboxed float.
-    Register(usize),
-    Constant(Term<'static>),
-    FloatConstant(f64),
-    Cons(u32, u32),
-    Tuple(Box<[u32]>),
-    Fun(&'static Callable, Box<[u32]>),
-}
-
 /// A checkpoint, in terms of virtual registers.
 pub struct State {
     pub shape: u32,
     pub registers: Vec<VReg>,
-    pub parts: Vec<Part>,
+    /// Their locations are indexes into `registers`.
+    pub parts: Vec<Recipe<usize>>,
     /// For each of the interpreter's registers, an index into `parts`.
     pub values: Vec<u32>,
 }

@@ -57,10 +57,12 @@ pub fn machine() -> &'static Machine {
 fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
     let is_variable = matches!(inst.inputs.get(1), Some(Input::Register(_)));
     operands.extend(inst.output.map(|output| match inst.op {
-        Op::Call(_) | Op::Helper { is_rare: false, .. } | Op::Divide { remainder: false } => {
+        Op::Call(_) | Op::Helper { is_rare: false, .. } | Op::Divide { remainder: false, .. } => {
             Operand::reg_fixed_def(output, general(RAX))
         }
-        Op::MultiplyHigh | Op::Divide { remainder: true } => Operand::reg_fixed_def(output, general(RDX)),
+        Op::MultiplyHigh { .. } | Op::Divide { remainder: true, .. } => {
+            Operand::reg_fixed_def(output, general(RDX))
+        }
         // These have forms that leave their input alone.
         Op::Alu(Alu::Add, _) => Operand::reg_def(output),
         Op::Alu(Alu::ShiftLeft | Alu::ShiftRight | Alu::ShiftRightSigned, _) if is_variable => {
@@ -75,7 +77,7 @@ fn operands(inst: &Inst, operands: &mut Vec<Operand>) {
         (Op::Call(_) | Op::TailCall(_) | Op::Return, _) => {
             Operand::reg_fixed_use(input, general(ARGUMENTS[index]))
         }
-        (Op::MultiplyHigh | Op::Divide { .. }, 0) => Operand::reg_fixed_use(input, general(RAX)),
+        (Op::MultiplyHigh { .. } | Op::Divide { .. }, 0) => Operand::reg_fixed_use(input, general(RAX)),
         _ => Operand::reg_use(input),
     }));
 }
@@ -85,8 +87,8 @@ fn clobbers(inst: &Inst) -> PRegSet {
         Op::Call(_) => const { with_all(with_all(FLOATS, ARGUMENTS.split_at(1).1), &PRESERVED_BY_C) },
         Op::Helper { is_rare: false, .. } => const { with_all(FLOATS, ARGUMENTS.split_at(1).1) },
         Op::Helper { is_rare: true, .. } => FLOATS,
-        Op::MultiplyHigh | Op::Divide { remainder: true } => PRegSet::empty().with(general(RAX)),
-        Op::Divide { remainder: false } => PRegSet::empty().with(general(RDX)),
+        Op::MultiplyHigh { .. } | Op::Divide { remainder: true, .. } => PRegSet::empty().with(general(RAX)),
+        Op::Divide { remainder: false, .. } => PRegSet::empty().with(general(RDX)),
         _ => PRegSet::empty(),
     }
 }

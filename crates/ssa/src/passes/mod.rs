@@ -5,8 +5,11 @@ mod finite_checks;
 pub mod fold;
 pub mod infer;
 mod merge_blocks;
+mod near_tails;
 mod redundant_params;
 mod simplify;
+mod sink;
+mod split_objects;
 mod unbox;
 
 use crate::Function;
@@ -16,12 +19,15 @@ pub use dead_code::exists_at_run_time;
 pub type Pass = fn(&mut Function);
 
 /// The passes by name, in the order that they run.
-pub const PIPELINE: [(&str, Pass); 7] = [
+pub const PIPELINE: [(&str, Pass); 10] = [
     ("redundant_params", redundant_params::run),
     ("simplify", simplify::run),
     ("redundant_params", redundant_params::run),
     ("merge_blocks", merge_blocks::run),
+    ("split_objects", split_objects::run),
     ("unbox", unbox::run),
+    ("sink", sink::run),
     ("dead_code", dead_code::run),
     ("finite_checks", finite_checks::run),
+    ("near_tails", near_tails::run),
 ];

@@ -11,6 +11,15 @@ use crate::cfg::Cfg;
 use crate::{Block, Function, Inst, IntOp, Kinds, Op, Overflow, Repr, Test, Type, Value, Values};
 
 pub fn run(function: &mut Function) {
+    walk(function, true);
+}
+
+/// By value, what is known of each block parameter. It changes nothing.
+pub(super) fn parameter_types(function: &mut Function) -> Vec<Type> {
+    walk(function, false)
+}
+
+fn walk(function: &mut Function, rewrite: bool) -> Vec<Type> {
     let cfg = Cfg::new(function);
     let mut children = vec![SmallVec::<[Block; 2]>::new(); function.blocks.len()];
     let dominators = cfg.dominators();
@@ -42,13 +51,16 @@ pub fn run(function: &mut Function) {
         era: 0,
         eras: 0,
         rewrite: false,
-        loops_changed: cfg.order.iter().any(|&block| cfg.is_loop_header(block)),
+        loops_changed: !rewrite || cfg.order.iter().any(|&block| cfg.is_loop_header(block)),
     };
     while std::mem::take(&mut walk.loops_changed) {
         walk.tree(&children);
     }
-    walk.rewrite = true;
-    walk.tree(&children);
+    if rewrite {
+        walk.rewrite = true;
+        walk.tree(&children);
+    }
+    walk.incoming
 }
 
 enum Undo {
@@ -281,7 +293,13 @@ impl Walk<'_> {
         if let Op::Int { op, overflow } = op {
             self.strengthen(value, op, overflow, args);
         }
-        let inst = self.function[value].clone();
+        let mut inst = self.function[value].clone();
+        while fold::to_value(self.function, inst.op, &inst.args).is_none()
+            && let Some((op, args)) = fold::past_source(self.function, inst.op, &inst.args)
+        {
+            (inst.op, inst.args) = (op, args);
+            self.function[value] = inst.clone();
+        }
         let same = (result
             .only_term()
             .filter(|_| !inst.op.is_required())

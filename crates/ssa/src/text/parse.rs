@@ -32,7 +32,11 @@ impl<'a> Parser<'a> {
             let block = self.block(name);
             self.function[block].is_cold = temperature.trim() == "cold";
             for param in items(params) {
-                let repr = if param.starts_with('f') { Repr::Float } else { Repr::Term };
+                let repr = match &param[..1] {
+                    "f" => Repr::Float,
+                    "w" => Repr::Word,
+                    _ => Repr::Term,
+                };
                 self.values.insert(param, self.function.add_param(block, repr));
             }
             self.current = Some(block);
@@ -55,6 +59,9 @@ impl<'a> Parser<'a> {
     fn value(&mut self, word: &str) -> Option<Value> {
         if let Some(float) = word.strip_suffix('f') {
             return Some(self.function.float(float.parse().ok()?));
+        }
+        if let Some(bits) = word.strip_suffix('w') {
+            return Some(self.function.word(bits.parse().ok()?));
         }
         let known = self.values.get(word).copied();
         known.or_else(|| Some(self.function.constant(Constant::read(&mut [word].into_iter())?.0)))

@@ -15,11 +15,16 @@ fn name_of(function: &Function, numbers: &[usize], value: Value) -> String {
     match (inst.op, numbers[value.index()]) {
         (Op::Constant { term }, _) => spell(&term),
         (Op::FloatConstant { bits }, _) => format!("{:?}f", f64::from_bits(bits)),
+        (Op::WordConstant { bits }, _) => format!("{bits}w"),
         (op, usize::MAX) if op.can_be_rebuilt() => {
             let parts: Vec<_> = inst.args.iter().map(|&arg| name_of(function, numbers, arg)).collect();
             format!("{}({})", spell(&op), parts.join(" "))
         }
-        (_, number) => format!("{}{number}", if inst.repr == Repr::Float { 'f' } else { 'v' }),
+        (_, number) => match inst.repr {
+            Repr::Float => format!("f{number}"),
+            Repr::Word => format!("w{number}"),
+            _ => format!("v{number}"),
+        },
     }
 }
 

@@ -6,6 +6,7 @@ use super::dispatch::{Next, Pause, Step};
 use super::stack::{Frame, FrameKind};
 use super::{Context, trace};
 use crate::bif::Stop;
+use crate::native::{CAUGHT, Handler};
 use crate::{Bif, Class, Raise};
 
 impl Context {
@@ -24,7 +25,7 @@ impl Context {
     /// How many handlers are active. Those of one native frame count as one.
     pub fn catch_level(&self) -> usize {
         let count = |frame: Frame| match frame.kind {
-            FrameKind::Native(site) => usize::from(site.has_handler),
+            FrameKind::Native(site) => usize::from(site.handler != Handler::None),
             FrameKind::Interpreted { .. } => handlers(&frame).count(),
         };
         self.stack.frames().map(count).sum()
@@ -61,10 +62,20 @@ impl Context {
             };
             self.stack.unwind_to(&frame);
             match frame.kind {
-                // Handlers run in the interpreter, so the frame becomes interpreted ones, and is searched again.
-                FrameKind::Native(site) => self.rebuild_frames(site),
+                FrameKind::Native(site) if site.handler == Handler::Native => {
+                    self.stack.push(frame.return_address as u64);
+                    self.x.get_mut()[..4].copy_from_slice(&[CAUGHT, class.atom().term(), reason, raw]);
+                    return Ok(Next::Return);
+                }
+                // The frame becomes interpreted ones, and is searched again.
+                FrameKind::Native(site) => {
+                    site.owner.tiering.count_wrong_guess(site.owner, site.generation);
+                    self.rebuild_frames(site)
+                }
                 FrameKind::Interpreted { function, .. } => {
-                    self.stack.suspend(function, handlers(&frame).next().unwrap_or_default(), frame.len);
+                    let handler = handlers(&frame).next().unwrap_or_default();
+                    function.code().instructions[handler as usize].profile.count_arrival();
+                    self.stack.suspend(function, handler, frame.len);
                     self.x.get_mut()[..3].copy_from_slice(&[class.atom().term(), reason, raw]);
                     return Ok(Next::Return);
                 }
@@ -75,7 +86,7 @@ impl Context {
 
 fn has_handler(frame: &Frame) -> bool {
     match frame.kind {
-        FrameKind::Native(site) => site.has_handler,
+        FrameKind::Native(site) => site.handler != Handler::None,
         FrameKind::Interpreted { .. } => handlers(frame).next().is_some(),
     }
 }

@@ -70,7 +70,19 @@ impl Context {
                 Recipe::Float(location) => heap.float(f64::from_bits(word(*location))),
                 Recipe::FloatConstant(value) => heap.float(*value),
                 Recipe::Cons(head, tail) => heap.cons(built(head), built(tail)),
-                Recipe::Tuple(elements) => heap.tuple_from(elements.len(), elements.iter().map(built)),
+                Recipe::Word(location) => heap.make(word(*location)),
+                Recipe::WordConstant(value) => heap.make(*value),
+                Recipe::Object(kind, fields) => heap.object(*kind, fields.len(), fields.iter().map(built)),
+                Recipe::Updated(source, changes) => {
+                    let kind = built(source).kind().expect("only an object is updated");
+                    heap.object_changed(kind, built(source).fields_of(kind).unwrap_or_default(), |fields| {
+                        changes.iter().for_each(|(index, value)| fields[*index as usize] = built(value))
+                    })
+                }
+                Recipe::Computed(operator, left, right) => operator
+                    .call(heap, &[built(left), built(right)])
+                    .ok()
+                    .expect("the operands are modest integers"),
                 Recipe::Fun(callable, captured) => heap.fun(callable, captured.iter().map(built)),
             };
             values.push(value);

@@ -13,7 +13,7 @@ use crate::bif::Arguments;
 use crate::code::bytecode::*;
 use crate::code::{Function, profile};
 use crate::instructions::errors::tagged;
-use crate::instructions::keyed_arguments;
+use crate::instructions::record_arguments;
 use crate::{Class, Raise, native};
 
 /// Whether a term passes a type test.
@@ -181,11 +181,13 @@ impl Context {
                     }
                     Op::SelectValue { src, cases, fail } => {
                         position = select(&code.cases[cases.range()], banks.get(src).word()).unwrap_or(fail);
+                        profiling.then(|| code.instructions[position as usize].profile.count_arrival());
                     }
                     Op::SelectArity { src, cases, fail } => {
                         let arity = banks.get(src).as_tuple().map(|tuple| tuple.len() as u64);
                         position =
                             arity.and_then(|arity| select(&code.cases[cases.range()], arity)).unwrap_or(fail);
+                        profiling.then(|| code.instructions[position as usize].profile.count_arrival());
                     }
                     Op::GetList { src, head, tail } => {
                         let cell = (banks.load(src, 0), banks.load(src, 1));
@@ -219,18 +221,13 @@ impl Context {
                         for (index, value) in values(&banks, arguments).enumerate() {
                             // SAFETY: translation keeps the count below the array's size.
                             unsafe { helper_arguments.add(index).write(value) };
-                            if profiling && index < profile::RESULT {
-                                profile.record(index, value);
-                            }
                         }
                         if profiling {
                             // SAFETY: that many have just been written.
                             let all = unsafe {
                                 std::slice::from_raw_parts(helper_arguments, arguments.len as usize)
                             };
-                            keyed_arguments(bif, all)
-                                .into_iter()
-                                .for_each(|keyed| profile.record_layout(keyed));
+                            record_arguments(profile, bif, all);
                         }
                         // SAFETY: translation supplies the arguments that the BIF takes.
                         let result = (bif.entry)(cx, unsafe { Arguments::new(helper_arguments) });
@@ -247,6 +244,7 @@ impl Context {
                         }
                     }
                     Op::Fail { bif, arguments } => {
+                        profiling.then(|| profile.count(true));
                         // SAFETY: as for a helper.
                         unsafe {
                             values(&banks, arguments)
@@ -272,10 +270,8 @@ impl Context {
                                 Err(raise) => break (raise, None),
                             },
                         };
-                        match (callee, next) {
-                            _ if !profiling => (),
-                            (Callee::Fun, Next::Callable(callable)) => profile.record_callee(callable),
-                            _ => profile.count(true),
+                        if profiling {
+                            self.record_call(profile, callee, next);
                         }
                         if matches!(op, Op::Call { .. }) {
                             self.stack.suspend(function, position, slots);
@@ -343,6 +339,18 @@ impl Context {
             };
             self.stack.suspend(function, position, slots);
             return self.throw(raise.0, call);
+        }
+    }
+
+    #[inline(always)]
+    fn record_call(&mut self, profile: &profile::Profile, callee: Callee, next: Next) {
+        profile.count(true);
+        match (callee, next) {
+            (Callee::Fun, Next::Callable(callable)) => profile.record_callee(callable),
+            (Callee::Bif(bif), _) if bif.module == "lists" => {
+                (0..bif.arity).for_each(|slot| profile.record_walked(slot, self.x.get_mut()[slot]))
+            }
+            _ => (),
         }
     }
 

@@ -9,6 +9,6 @@ pub(crate) use artifact::NativeCode;
 pub use artifact::{Artifact, Relocation, RelocationKind, Symbol};
 pub use memory::Executable;
 pub(crate) use memory::site_at;
-pub use site::{FrameState, Location, Recipe, Site, SiteKind};
+pub use site::{CAUGHT, FrameState, Handler, Location, Recipe, Site, SiteKind};
 pub use tiering::{Backend, Effort, JitMode, Left, Stubs, install};
 pub(crate) use tiering::{Tiering, is_enabled, stubs};

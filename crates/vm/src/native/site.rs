@@ -1,7 +1,9 @@
 //! What native code records about each place where it can be suspended or left.
 
+use purlin_term::layout::Kind;
 use purlin_term::{Callable, Term};
 
+use crate::Bif;
 use crate::code::Function;
 use crate::code::bytecode::Position;
 
@@ -12,8 +14,7 @@ pub struct Site {
     /// At a call, the slots that hold terms.
     pub roots: Box<[u32]>,
     pub kind: SiteKind,
-    /// Whether any of the frames is inside a `try` or `catch`.
-    pub has_handler: bool,
+    pub handler: Handler,
     /// The function that was compiled, and how many times it had been before.
     pub owner: &'static Function,
     pub generation: u32,
@@ -36,6 +37,18 @@ pub enum SiteKind {
     Yields,
 }
 
+/// Where the innermost `try` or `catch` that any of a site's frames is inside has its handler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handler {
+    None,
+    Interpreted,
+    /// The call returns [`CAUGHT`], with the class, reason and raw trace in the X registers after it.
+    Native,
+}
+
+/// No program can return this.
+pub const CAUGHT: Term<'static> = Term::catch(0);
+
 /// Where an interpreted frame would be, and how many registers of each kind it has.
 #[derive(Clone, Copy)]
 pub struct FrameState {
@@ -54,12 +67,39 @@ pub enum Location {
 }
 
 /// How to get a term. Indexes name earlier values, so an allocation that was optimized away can be made up for.
-pub enum Recipe {
-    Term(Location),
+#[derive(Clone)]
+pub enum Recipe<Place = Location> {
+    Term(Place),
     Constant(Term<'static>),
-    Float(Location),
+    Float(Place),
     FloatConstant(f64),
+    /// An integer from its 64 unsigned bits.
+    Word(Place),
+    WordConstant(u64),
     Cons(u32, u32),
-    Tuple(Box<[u32]>),
+    /// A tuple, a small map or a native record, from all its fields.
+    Object(Kind, Box<[u32]>),
+    /// A copy of one of those, with other values in the fields at these indexes.
+    Updated(u32, Box<[(u32, u32)]>),
     Fun(&'static Callable, Box<[u32]>),
+    /// The result of an operator that cannot fail.
+    Computed(&'static Bif, u32, u32),
+}
+
+impl<Place> Recipe<Place> {
+    pub fn located(self, locate: impl FnOnce(Place) -> Location) -> Recipe {
+        match self {
+            Recipe::Term(place) => Recipe::Term(locate(place)),
+            Recipe::Float(place) => Recipe::Float(locate(place)),
+            Recipe::Word(place) => Recipe::Word(locate(place)),
+            Recipe::Constant(term) => Recipe::Constant(term),
+            Recipe::FloatConstant(value) => Recipe::FloatConstant(value),
+            Recipe::WordConstant(value) => Recipe::WordConstant(value),
+            Recipe::Cons(head, tail) => Recipe::Cons(head, tail),
+            Recipe::Object(kind, fields) => Recipe::Object(kind, fields),
+            Recipe::Updated(source, changes) => Recipe::Updated(source, changes),
+            Recipe::Fun(callable, captured) => Recipe::Fun(callable, captured),
+            Recipe::Computed(operator, left, right) => Recipe::Computed(operator, left, right),
+        }
+    }
 }

@@ -53,6 +53,8 @@ pub struct Effort {
     pub generation: u32,
     /// Whether the code may leave on a wrong guess.
     pub speculate: bool,
+    /// A branch that has not been taken in this many runs is left out.
+    pub trust: u32,
 }
 
 pub struct Backend {
@@ -68,6 +70,7 @@ const CALLS_BEFORE_COMPILING: u32 = 1000;
 const WRONG_GUESSES_BEFORE_RECOMPILING: u32 = 16;
 /// After this many tries a function is compiled with no guesses, which ends the recompiling.
 const SPECULATIVE_GENERATIONS: u32 = 8;
+const PRUNING_GENERATIONS: u32 = 3;
 
 struct Installed {
     mode: JitMode,
@@ -239,7 +242,12 @@ fn compile_waiting() {
 fn compile(function: &'static Function) {
     let (Some(installed), tiering) = (INSTALLED.get(), &function.tiering) else { return };
     let generation = tiering.generation.load(Relaxed);
-    let effort = Effort { generation, speculate: generation < SPECULATIVE_GENERATIONS };
+    let trust = match installed.mode {
+        _ if generation >= PRUNING_GENERATIONS => u32::MAX,
+        JitMode::Stress => 1,
+        _ => 64,
+    };
+    let effort = Effort { generation, speculate: generation < SPECULATIVE_GENERATIONS, trust };
     let Some(artifact) = (installed.compile)(function, effort) else { return };
     let bytes = artifact.bytes.len() - artifact.fun_entry;
     let Some(code) = artifact.link(&installed.stub_addresses) else { return };

@@ -52,7 +52,20 @@ impl Lowering<'_> {
             }
             ssa::Op::CopiedBytes => self.copy_bytes(args[0], args[1], args[2]),
             ssa::Op::ReadInteger { signed, little } => {
-                let number = self.read_integer(args[0], args[1], args[2], signed, little);
+                let start = (self.field(args[0], BASE), self.locate(args[1]));
+                let number = self.read_integer(start, args[2], signed, little);
+                self.tag(value, number)
+            }
+            ssa::Op::PeekBits => {
+                let (first, offset) = (self.start_of(args[0]), self.untagged_input(args[1]));
+                let first = self.alu(Alu::ShiftRight, first, immediate(layout::TAG_BITS));
+                let position = if matches!(offset, Input::Immediate(0)) {
+                    first
+                } else {
+                    self.alu(Alu::Add, first, offset)
+                };
+                let start = (self.bytes_of(args[0]), self.byte_and_bit(position));
+                let number = self.read_integer(start, args[2], false, false);
                 self.tag(value, number)
             }
             ssa::Op::ReadFloat { little } => {
@@ -120,6 +133,10 @@ impl Lowering<'_> {
     /// The index of the byte that a position is in, and how many bits of that byte come before it.
     fn locate(&mut self, position: Value) -> (VReg, VReg) {
         let bits = self.untag(position);
+        self.byte_and_bit(bits)
+    }
+
+    fn byte_and_bit(&mut self, bits: VReg) -> (VReg, VReg) {
         (self.alu(Alu::ShiftRight, bits, immediate(3)), self.alu(Alu::And, bits, immediate(7)))
     }
 
@@ -133,14 +150,12 @@ impl Lowering<'_> {
 
     fn read_integer(
         &mut self,
-        cursor: Value,
-        position: Value,
+        (base, (byte, skipped)): (VReg, (VReg, VReg)),
         size: Value,
         signed: bool,
         little: bool,
     ) -> VReg {
-        let (base, (byte, skipped), unused) =
-            (self.field(cursor, BASE), self.locate(position), self.unused_bits(size));
+        let unused = self.unused_bits(size);
         let window = self.compute(Op::Load(INDEXED, Width::BigEndianWord), &[base.into(), byte.into()]);
         let mut leading = self.alu(Alu::ShiftLeft, window, skipped);
         if little {

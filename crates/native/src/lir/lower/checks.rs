@@ -2,10 +2,10 @@
 
 use std::mem::offset_of;
 
-use purlin_ssa::{self as ssa, Kinds, Test, Value};
+use purlin_ssa::{self as ssa, Kinds, Repr, Test, Value};
 use purlin_term::Callable;
 use purlin_term::layout::{self, Kind};
-use purlin_vm::native::{SiteKind, Symbol};
+use purlin_vm::native::{Recipe, SiteKind, Symbol};
 use smallvec::{SmallVec, smallvec};
 
 use super::objects::{field, kind_of};
@@ -43,6 +43,11 @@ impl Lowering<'_> {
                 },
                 true,
             ),
+            Test::IsWord => (Condition::IsWord, true),
+            Test::WordLess | Test::WordEqual => {
+                let condition = if test == Test::WordLess { Condition::Below } else { Condition::Equal };
+                return (condition, true, smallvec![self.register(args[0]).into(), self.input(args[1])]);
+            }
             Test::FloatLess => (Condition::FloatLess, true),
             Test::FloatEqual => (Condition::FloatEqual, true),
             Test::Finite => (Condition::Finite, true),
@@ -136,28 +141,41 @@ impl Lowering<'_> {
         let mut fields =
             || inst.args.iter().map(|&arg| self.part(arg, state, described)).collect::<Box<[u32]>>();
         let part = match inst.op {
-            ssa::Op::Constant { term } => Part::Constant(term.0),
-            ssa::Op::FloatConstant { bits } => Part::FloatConstant(f64::from_bits(bits)),
-            ssa::Op::Box if !self.exists[value.index()] => return fields()[0],
-            ssa::Op::Tuple if !self.exists[value.index()] => Part::Tuple(fields()),
-            ssa::Op::Cons
-                if !self.exists[value.index()]
-                    && let [head, tail] = *fields() =>
-            {
-                Part::Cons(head, tail)
-            }
-            ssa::Op::MakeFun { callable }
-                if !self.exists[value.index()]
-                    && let Symbol::Callable(callable) = self.symbols[callable as usize] =>
-            {
-                Part::Fun(callable, fields())
-            }
-            _ => {
+            _ if self.exists[value.index()] => {
                 state
                     .registers
                     .push(self.registers[value.index()].expect("a definition comes before its uses"));
-                Part::Register(state.registers.len() - 1)
+                let recipe = match inst.repr {
+                    Repr::Float => Recipe::Float,
+                    Repr::Word => Recipe::Word,
+                    _ => Recipe::Term,
+                };
+                recipe(state.registers.len() - 1)
             }
+            ssa::Op::Constant { term } => Recipe::Constant(term.0),
+            ssa::Op::FloatConstant { bits } => Recipe::FloatConstant(f64::from_bits(bits)),
+            ssa::Op::WordConstant { bits } => Recipe::WordConstant(bits),
+            ssa::Op::Box | ssa::Op::BoxWord => return fields()[0],
+            ssa::Op::Tuple => Recipe::Object(Kind::Tuple, fields()),
+            ssa::Op::WithKeys { keyed } => Recipe::Object(kind_of(keyed), fields()),
+            ssa::Op::UpdateTuple { .. } | ssa::Op::UpdateFields { .. } => {
+                let (parts, first) = (fields(), u32::from(matches!(inst.op, ssa::Op::UpdateFields { .. })));
+                let change =
+                    |at: usize| (first + self.ssa.as_small(inst.args[at]).unwrap_or(0) as u32, parts[at + 1]);
+                Recipe::Updated(parts[0], (1..parts.len()).step_by(2).map(change).collect())
+            }
+            ssa::Op::Cons if let [head, tail] = *fields() => Recipe::Cons(head, tail),
+            ssa::Op::MakeFun { callable }
+                if let Symbol::Callable(callable) = self.symbols[callable as usize] =>
+            {
+                Recipe::Fun(callable, fields())
+            }
+            ssa::Op::Wide { bif }
+                if let (Symbol::Bif(bif), &[left, right]) = (self.symbols[bif as usize], &*fields()) =>
+            {
+                Recipe::Computed(bif, left, right)
+            }
+            _ => unreachable!("what is not computed can be rebuilt"),
         };
         state.parts.push(part);
         described.push(value);

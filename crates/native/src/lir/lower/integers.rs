@@ -178,7 +178,7 @@ impl Lowering<'_> {
             }
             None => {
                 let divisor = self.untag(right);
-                self.compute(Op::Divide { remainder }, &[dividend.into(), divisor.into()])
+                self.compute(Op::Divide { remainder, signed: true }, &[dividend.into(), divisor.into()])
             }
         };
         if overflow == Overflow::Impossible {
@@ -195,7 +195,7 @@ impl Lowering<'_> {
         let scaled =
             if excess < 0 { self.alu(Alu::ShiftLeft, dividend, Input::Immediate(-excess)) } else { dividend };
         let reciprocal = self.compute(Op::Constant(reciprocal), &[]);
-        let high = self.compute(Op::MultiplyHigh, &[reciprocal.into(), scaled.into()]);
+        let high = self.compute(Op::MultiplyHigh { signed: true }, &[reciprocal.into(), scaled.into()]);
         let floor = self.alu(Alu::ShiftRightSigned, high, Input::Immediate(excess.max(0)));
         let is_negative = self.alu(Alu::ShiftRight, dividend, Input::Immediate(63));
         self.alu(Alu::Add, floor, is_negative)

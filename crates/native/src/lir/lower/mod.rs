@@ -4,6 +4,7 @@ mod bits;
 mod checks;
 mod integers;
 mod objects;
+mod words;
 
 use foldhash::HashMap;
 use purlin_ssa::cfg::Cfg;
@@ -175,6 +176,7 @@ impl Lowering<'_> {
         match self.ssa.as_constant(value) {
             Some(term) if term.is_atom() => Input::Atom(term),
             Some(term) if term.is_immediate() => self.word(term.word()),
+            _ if let Some(bits) = self.ssa.as_word(value) => self.word(bits),
             _ => self.register(value).into(),
         }
     }
@@ -186,6 +188,7 @@ impl Lowering<'_> {
                 self.compute(Op::Constant(term.0.word()), &[])
             }
             ssa::Op::Constant { term } => self.compute(Op::Symbol(Symbol::Term(term.0)), &[]),
+            ssa::Op::WordConstant { bits } => self.compute(Op::Constant(bits), &[]),
             ssa::Op::FloatConstant { bits } => self.compute_as(Repr::Float, Op::Constant(bits), &[]),
             _ => self.registers[value.index()].expect("a definition comes before its uses"),
         }
@@ -225,17 +228,19 @@ impl Lowering<'_> {
                 let number = self.compute(Op::FloatToInt, &[float.into()]);
                 return Some(self.tag_checked(number, ssa::Overflow::Exits));
             }
-            ssa::Op::Helper { bif, .. } => {
+            ssa::Op::Caught { index } => {
+                return Some(self.load(Input::Context, offsets::X + 8 * (1 + index as i32)));
+            }
+            ssa::Op::Helper { bif, .. } | ssa::Op::Wide { bif } => {
+                let entry = match self.symbols[bif as usize] {
+                    Symbol::Bif(bif) => Symbol::BifEntry(bif),
+                    entry => entry,
+                };
                 for (&arg, offset) in args.iter().zip((offsets::HELPER_ARGUMENTS..).step_by(8)) {
                     let input = self.input(arg);
                     self.store(Input::Context, offset, input);
                 }
-                return Some(
-                    self.compute(
-                        Op::Helper { entry: self.symbols[bif as usize], is_rare: self.is_cold },
-                        &[],
-                    ),
-                );
+                return Some(self.compute(Op::Helper { entry, is_rare: self.is_cold }, &[]));
             }
             ssa::Op::Call { arity, shape, callee } => {
                 let (passed, described) = args.split_at(arity as usize);
@@ -268,7 +273,12 @@ impl Lowering<'_> {
                 let state = self.exit_state(site_kind(reason));
                 self.push(Op::Exit, None, &[], state);
             }
-            op => return self.object(value, op, args).or_else(|| self.bit_syntax(value, op, args)),
+            op => {
+                return self
+                    .object(value, op, args)
+                    .or_else(|| self.on_words(value, op, args))
+                    .or_else(|| self.bit_syntax(value, op, args));
+            }
         }
         None
     }

@@ -9,9 +9,12 @@ use super::{Lowering, at};
 use crate::lir::*;
 
 /// The offset of an object's word from the term that points at it, the header being word 0.
-pub fn field(index: usize) -> i32 {
+pub const fn field(index: usize) -> i32 {
     8 * index as i32 - layout::BOXED as i32
 }
+
+/// A tuple's element. A tagged index is already eight times its value, plus the tag.
+const AT_INDEX: Address = Address { offset: field(0) - layout::SMALL as i32, scale: 1 };
 
 pub fn kind_of(keyed: ssa::Keyed) -> Kind {
     if keyed == ssa::Keyed::Map { Kind::FlatMap } else { Kind::Record }
@@ -22,10 +25,10 @@ impl Lowering<'_> {
     pub(super) fn words_of(&self, value: Value) -> usize {
         let inst = &self.ssa[value];
         match inst.op {
-            ssa::Op::Cons | ssa::Op::OpenCell | ssa::Op::Box => 2,
+            ssa::Op::Cons | ssa::Op::OpenCell | ssa::Op::Box | ssa::Op::BoxWord => 2,
             ssa::Op::Tuple | ssa::Op::WithKeys { .. } => 1 + inst.args.len(),
             ssa::Op::MakeFun { .. } => 2 + inst.args.len(),
-            ssa::Op::UpdateTuple { arity } => 1 + arity as usize,
+            ssa::Op::UpdateTuple { arity } | ssa::Op::ReplaceElement { arity } => 1 + arity as usize,
             ssa::Op::UpdateFields { size, .. } => 2 + size as usize,
             ssa::Op::NewCursor | ssa::Op::SharedBits | ssa::Op::Lengthen { in_place: false } => {
                 bits::VIEW_WORDS
@@ -84,14 +87,20 @@ impl Lowering<'_> {
             }
             ssa::Op::Element { index } => self.field(args[0], 1 + index as usize),
             ssa::Op::Captured { index } | ssa::Op::Field { index } => self.field(args[0], 2 + index as usize),
+            ssa::Op::NearTail | ssa::Op::MapSize => {
+                let inputs = self.all_in_registers(args);
+                self.compute(if op == ssa::Op::NearTail { Op::NearTail } else { Op::MapSize }, &inputs)
+            }
+            ssa::Op::ReplaceElement { arity } => {
+                let copy = self.update(1, arity as usize, args[0], &[]);
+                let inputs = [copy.into(), self.register(args[1]).into(), self.input(args[2])];
+                self.effect(Op::Store(AT_INDEX, Width::Word), &inputs);
+                copy
+            }
             ssa::Op::Keys => self.field(args[0], 1),
             ssa::Op::ElementAt => {
-                // A tagged index is already eight times its value, plus the tag.
                 let inputs = self.all_in_registers(args);
-                self.compute(
-                    Op::Load(Address { offset: field(0) - layout::SMALL as i32, scale: 1 }, Width::Word),
-                    &inputs,
-                )
+                self.compute(Op::Load(AT_INDEX, Width::Word), &inputs)
             }
             ssa::Op::TupleSize => {
                 // A tuple's kind is 0, so only its header's tag is shifted out.

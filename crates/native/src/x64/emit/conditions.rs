@@ -1,6 +1,6 @@
 //! Conditional jumps.
 
-use purlin_term::layout;
+use purlin_term::layout::{self, Kind};
 use purlin_vm::execution::offsets;
 
 use super::{Arg, Emitter};
@@ -41,7 +41,20 @@ impl Emitter<'_> {
             asm.vex((Prefix::X66, 1, false, 0x2e), left, 0, right)
         };
         match condition {
-            Condition::Equal | Condition::Less | Condition::Greater => {
+            Condition::IsWord => {
+                // Either way, this leaves the flag that says equal if it is one.
+                let (integer, done) = (args[0].reg(), self.asm.label());
+                self.asm.constant(SCRATCH, 1 << 63 | layout::TAG_MASK);
+                self.asm.basic(Basic::And, SCRATCH, integer);
+                self.asm.basic_immediate(Basic::Cmp, SCRATCH, layout::BOXED as i32);
+                self.asm.skip_if(Flag::EQUAL, |asm| {
+                    asm.basic_immediate(Basic::Cmp, SCRATCH, layout::SMALL as i32);
+                    asm.jump(done);
+                });
+                self.asm.basic_immediate(Basic::Cmp, header_of(integer), Kind::PositiveBig.header(1) as i32);
+                self.asm.place(done);
+            }
+            Condition::Equal | Condition::Less | Condition::Greater | Condition::Below => {
                 self.basic(Basic::Cmp, args[0].reg().into(), args[1])
             }
             Condition::AnyBit(bits) => self.asm.test_bits(args[0].reg(), bits),
@@ -75,7 +88,7 @@ impl Emitter<'_> {
             Condition::Less => Flag::LESS,
             Condition::Greater | Condition::HasTime => Flag::GREATER,
             Condition::AnyBit(_) => !Flag::EQUAL,
-            Condition::InNursery => Flag::BELOW,
+            Condition::InNursery | Condition::Below => Flag::BELOW,
             Condition::FloatLess => Flag::ABOVE,
             Condition::Finite => !Flag::PARITY,
             Condition::HeapHasRoom(_) => !Flag::ABOVE,

@@ -23,6 +23,15 @@ fn address(Address { offset, scale }: Address, args: &[Arg]) -> Place {
     }
 }
 
+/// As an address, the small integer with this number.
+fn tagged(number: Reg) -> Place {
+    Place::Memory { base: None, index: Some((number, 8)), offset: layout::SMALL as i32 }
+}
+
+fn field(object: Reg, index: i32) -> Place {
+    memory(object, 8 * index - layout::BOXED as i32)
+}
+
 impl<'a> Emitter<'a> {
     pub(super) fn basic(&mut self, op: Basic, left: Place, right: Arg) {
         match right {
@@ -60,16 +69,50 @@ impl<'a> Emitter<'a> {
             Op::Constant(word) => asm.constant(output, word),
             Op::Symbol(symbol) => asm.symbol(output, symbol),
             Op::Alu(op, on_overflow) => self.alu(op, on_overflow, placed),
-            Op::MultiplyHigh => asm.wide(&[0xf7], 5, args[1].reg()),
-            Op::Divide { .. } => {
-                asm.load(SCRATCH, args[1].reg());
-                asm.raw(&[0x48, 0x99]);
-                asm.wide(&[0xf7], 7, SCRATCH);
+            Op::MultiplyHigh { signed } => asm.wide(&[0xf7], 4 + Reg::from(signed), args[1].reg()),
+            Op::UnboxWord => {
+                asm.load(SCRATCH, args[0].reg());
+                asm.shift(Shift::Right, SCRATCH, layout::TAG_BITS as u8);
+                asm.test_bits(args[0].reg(), layout::SMALL as u8);
+                asm.skip_if(!Flag::EQUAL, |asm| asm.load(SCRATCH, field(args[0].reg(), 1)));
+                asm.load(output, SCRATCH);
             }
-            Op::Tag => asm.lea(
-                output,
-                Place::Memory { base: None, index: Some((args[0].reg(), 8)), offset: layout::SMALL as i32 },
-            ),
+            Op::SmallOr => {
+                asm.load(SCRATCH, args[0].reg());
+                asm.shift(Shift::Right, SCRATCH, layout::MAX_SMALL.count_ones() as u8);
+                asm.lea(SCRATCH, tagged(args[0].reg()));
+                asm.move_if(!Flag::EQUAL, SCRATCH, args[1].reg());
+                asm.load(output, SCRATCH);
+            }
+            Op::NearTail => {
+                let tail = memory(args[0].reg(), 8 - layout::CONS as i32);
+                asm.lea(SCRATCH, memory(args[0].reg(), 16));
+                asm.basic(Basic::Cmp, SCRATCH, tail);
+                asm.skip_if(Flag::EQUAL, |asm| asm.load(SCRATCH, tail));
+                asm.load(output, SCRATCH);
+            }
+            Op::MapSize => {
+                // A small map has one word besides its values, and a large one has its size first.
+                asm.load(SCRATCH, header_of(args[0].reg()));
+                asm.shift(Shift::Right, SCRATCH, layout::PAYLOAD_SHIFT as u8);
+                asm.lea(
+                    SCRATCH,
+                    Place::Memory { base: None, index: Some((SCRATCH, 8)), offset: layout::SMALL as i32 - 8 },
+                );
+                asm.compare_byte(header_of(args[0].reg()), Kind::FlatMap.byte());
+                asm.skip_if(Flag::EQUAL, |asm| asm.load(SCRATCH, field(args[0].reg(), 1)));
+                asm.load(output, SCRATCH);
+            }
+            Op::Divide { signed, .. } => {
+                asm.load(SCRATCH, args[1].reg());
+                if signed {
+                    asm.raw(&[0x48, 0x99])
+                } else {
+                    asm.constant(RDX, 0)
+                }
+                asm.wide(&[0xf7], 6 + Reg::from(signed), SCRATCH);
+            }
+            Op::Tag => asm.lea(output, tagged(args[0].reg())),
             Op::SwapBytes => asm.raw(&[0x48 | output >> 3, 0x0f, 0xc8 | output & 7]),
             Op::AddressOf(at) => asm.lea(output, address(at, args)),
             Op::Load(at, _) if is_float => asm.double(0x10, output, 0, address(at, args)),

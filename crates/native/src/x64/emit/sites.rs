@@ -1,10 +1,10 @@
 //! Exits, and the descriptions of the frame that they and calls leave for the runtime.
 
-use purlin_vm::native::{Location, Recipe, Site, SiteKind};
+use purlin_vm::native::{Handler, Location, Recipe, Site, SiteKind};
 use regalloc2::{Allocation, RegClass};
 
 use super::{Emitter, Placed};
-use crate::lir::{Inst, Part};
+use crate::lir::Inst;
 use crate::x64::assembler::{Basic, Label, Reg};
 use crate::x64::stubs::{FIRST_FLOAT, Stub};
 
@@ -58,22 +58,12 @@ impl<'a> Emitter<'a> {
             Some(register) => Location::Register(register.hw_enc() as u8),
             None => Location::Slot(allocation.index() as u32),
         };
-        let recipe = |part: &Part| match part {
-            Part::Register(index) if state.registers[*index].class() == RegClass::Float => {
-                Recipe::Float(location(kept[*index]))
-            }
-            Part::Register(index) => Recipe::Term(location(kept[*index])),
-            Part::Constant(term) => Recipe::Constant(*term),
-            Part::FloatConstant(value) => Recipe::FloatConstant(*value),
-            Part::Cons(head, tail) => Recipe::Cons(*head, *tail),
-            Part::Tuple(elements) => Recipe::Tuple(elements.clone()),
-            Part::Fun(callable, captured) => Recipe::Fun(callable, captured.clone()),
-        };
+        let recipe = |part: &Recipe<usize>| part.clone().located(|index| location(kept[index]));
         let mut roots = Vec::new();
         if kind == SiteKind::Call {
             assert!(kept.iter().all(|allocation| allocation.is_stack()), "a call leaves no register");
             let terms =
-                self.lir.kept_by(inst).zip(kept).filter(|(register, _)| register.class() == RegClass::Int);
+                self.lir.kept_by(inst).zip(kept).filter(|(register, _)| self.lir.is_term[register.vreg()]);
             roots.extend(terms.map(|(_, allocation)| allocation.index() as u32));
             roots.sort_unstable();
             roots.dedup();
@@ -83,7 +73,7 @@ impl<'a> Emitter<'a> {
             frame_words: self.frame_bytes as u32 / 8,
             roots: roots.into(),
             kind,
-            has_handler: shape.has_handler,
+            handler: if kind == SiteKind::Call { shape.handler } else { Handler::None },
             owner: self.function,
             generation: self.generation,
             frames: shape.frames[..].into(),
