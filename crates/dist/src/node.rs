@@ -121,6 +121,8 @@ pub fn is_connected(node: Atom) -> bool {
 #[inline]
 pub fn connect(node: Atom) -> Option<Arc<Connection>> {
     find(node).or_else(|| {
+        // A node that waits for its name connects only when it is told to.
+        (this_node().0 != no_name()).then_some(())?;
         find_or_add(node, |kernel, connection| {
             let request =
                 OwnedTerm::build(|heap| heap.make((atom!("auto_connect"), node, connection.handle(heap))));

@@ -66,17 +66,20 @@ fn monitor<'a>(cx: &'a Context, kind: Term<'a>, item: Term<'a>, options: Option<
         _ => return Err(Raise::BADARG.because(atom!("badtype").term())),
     };
     if let Some((node, target)) = remote_process(item).filter(|_| !is_port)
-        && let Some(connection) = purlin_dist::connect(node)
+        && (target.is_pid() || purlin_dist::is_alive())
     {
+        let Some(connection) = purlin_dist::connect(node) else {
+            return Ok(monitor_unreachable(cx, id, item, node, options));
+        };
         let reference = options.install(cx, id, connection.watched());
         purlin_dist::monitor(cx, &connection, target, reference, id);
         return Ok(reference);
     }
     let fits = |address: &Address| address.as_port().is_some() == is_port;
-    let is_unreachable = |node| if is_port { item.is_port() && node == this_node().0 } else { item.is_pid() };
+    let is_earlier = |node| node == this_node().0 && if is_port { item.is_port() } else { item.is_pid() };
     let (target, name) = match (item.decode::<Address>(), item.as_external()) {
         (Some(address), _) if fits(&address) => (Some(address), None),
-        (_, Some(external)) if is_unreachable(external.node) => {
+        (_, Some(external)) if is_earlier(external.node) => {
             return Ok(monitor_unreachable(cx, id, item, external.node, options));
         }
         _ => {
@@ -131,8 +134,10 @@ fn demonitor<'a>(cx: &'a Context, monitor: Reference<'a>, options: Option<Term<'
     let [flush, info] = switches(options, ["flush", "info"]).ok_or(Raise::BADARG)?;
     let process = cx.process();
     cx.handle_signals();
+    // This kind stays active after it has sent a message.
+    let repeats = flush && process.relations().monitors.get(&monitor.id).is_some_and(|it| it.watched == Watched::TimeOffset);
     let was_active = process.relations().demonitor(process.pid, monitor.id);
-    if flush && !was_active {
+    if flush && (repeats || !was_active) {
         cx.flush_message(|message| match message.as_tuple() {
             Some([_, reference, _, _, _]) => {
                 reference.as_reference().is_some_and(|found| found.id == monitor.id)

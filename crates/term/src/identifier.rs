@@ -140,7 +140,7 @@ pub struct Identity {
 
 const PID_NUMBER_BITS: u32 = 28;
 /// How much of a reference's id its first number holds.
-const REFERENCE_LOW_BITS: u32 = 18;
+pub(crate) const REFERENCE_LOW_BITS: u32 = 18;
 
 impl Term<'_> {
     pub fn identity(self) -> Option<Identity> {
@@ -166,7 +166,7 @@ impl Term<'_> {
 }
 
 impl Identity {
-    /// The term, unless the numbers are such as this node never gives out.
+    /// The term, unless the numbers are such as no runtime gives out.
     pub fn to_term<'a>(&self, heap: &'a Heap) -> Option<Term<'a>> {
         if let Some((node, creation)) = self.node.filter(|&node| node != this_node()) {
             return Some(heap.external(self.kind, External { node, creation, numbers: &self.numbers }));
@@ -174,22 +174,25 @@ impl Identity {
         let join = |low: u64, high: u64, bits: u32, total: u32| {
             (low >> bits == 0 && high >> (total - bits) == 0).then_some(high << bits | low)
         };
+        // Another runtime can have made one that has no local form, and it must still survive a round trip.
+        let foreign = |is_possible: bool| {
+            let (node, creation) = self.node.unwrap_or_else(this_node);
+            is_possible.then(|| heap.external(self.kind, External { node, creation, numbers: &self.numbers }))
+        };
         match (self.kind, &self.numbers[..]) {
-            (Kind::ExternalPid, &[number, serial]) => {
-                Some(Pid(join(number, serial, PID_NUMBER_BITS, 56)?).term())
-            }
-            (Kind::ExternalPort, &[number]) => (number >> 56 == 0).then(|| Port(number).term()),
+            (Kind::ExternalPid, &[number, serial]) => match join(number, serial, PID_NUMBER_BITS, 56) {
+                Some(pid) => Some(Pid(pid).term()),
+                None => foreign(number >> PID_NUMBER_BITS == 0),
+            },
+            (Kind::ExternalPort, &[number]) if number >> 56 == 0 => Some(Port(number).term()),
+            (Kind::ExternalPort, &[number]) => foreign(number >> 60 == 0),
             (Kind::ExternalRef, numbers) => {
                 let number = |index: usize| numbers.get(index).copied().unwrap_or(0);
                 let id = join(number(0), join(number(1), number(2), 32, 64)?, REFERENCE_LOW_BITS, 64);
                 let owner =
                     if numbers.len() > 3 { join(number(3), number(4), 32, 56).map(Pid) } else { None };
                 let Some(id) = id.filter(|_| numbers.len() <= 3 || owner.is_some()) else {
-                    // Another runtime's `nonode@nohost` made it, and it must still survive a round trip.
-                    let (node, creation) = self.node.unwrap_or_else(this_node);
-                    let external = External { node, creation, numbers };
-                    return (number(0) >> REFERENCE_LOW_BITS == 0)
-                        .then(|| heap.external(self.kind, external));
+                    return foreign(number(0) >> REFERENCE_LOW_BITS == 0);
                 };
                 Some(
                     Resource::find(id)

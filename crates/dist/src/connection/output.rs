@@ -115,6 +115,7 @@ fn encode(control: &Control<'_>, flags: Flags, buffer: &mut Vec<u8>) -> Result<b
 /// What the caller of [`Connection::enqueue`] has left to do.
 #[derive(Default)]
 struct Queued {
+    bytes: usize,
     must_suspend: bool,
     must_flush: bool,
 }
@@ -122,8 +123,13 @@ struct Queued {
 impl Connection {
     /// Sends for the running process, which is then suspended if it is too far ahead of the peer.
     pub(crate) fn send(self: &Arc<Self>, cx: &Context, control: Control<'_>) -> BifResult<'static, ()> {
+        self.send_as_allowed(cx, control, !cx.process().flags().async_dist)
+    }
+
+    pub(crate) fn send_as_allowed(self: &Arc<Self>, cx: &Context, control: Control<'_>, may_suspend: bool) -> BifResult<'static, ()> {
         let process = cx.process();
-        let queued = self.enqueue(process.pid, control, Some(cx)).map_err(|_| Raise::SYSTEM_LIMIT)?;
+        let queued = self.enqueue(process.pid, control, may_suspend).map_err(|_| Raise::SYSTEM_LIMIT)?;
+        cx.charge(8 + queued.bytes / 32);
         if queued.must_suspend {
             process.suspensions.update(|count| count + 1);
             cx.end_time_slice();
@@ -140,7 +146,7 @@ impl Connection {
 
     /// Like `send_for`, while a packet is being received. The port looks for output after that.
     pub(crate) fn reply(&self, sender: Pid, control: Control<'_>) {
-        if self.enqueue(sender, control, None).is_err() {
+        if self.enqueue(sender, control, false).is_err() {
             self.kill();
         }
     }
@@ -149,8 +155,9 @@ impl Connection {
         &self,
         sender: Pid,
         control: Control<'_>,
-        cx: Option<&Context>,
+        may_suspend: bool,
     ) -> Result<Queued, EncodeError> {
+        let mut bytes = 0;
         let mut output = match self.carrier() {
             Some(carrier) => {
                 let Some(control) = adapt(self.id, sender, control, carrier.flags) else {
@@ -158,7 +165,7 @@ impl Connection {
                 };
                 let mut buffer = BUFFER.take();
                 let may_split = encode(&control, carrier.flags, &mut buffer)?;
-                cx.inspect(|cx| cx.charge(8 + buffer.len() / 32));
+                bytes = buffer.len();
                 let mut output = self.output.lock();
                 if !output.is_closed {
                     output.push(sender, &mut buffer, may_split);
@@ -171,7 +178,7 @@ impl Connection {
                 let mut output = self.output.lock();
                 if self.carrier().is_some() {
                     drop(output);
-                    return self.enqueue(sender, control, cx);
+                    return self.enqueue(sender, control, may_suspend);
                 } else if !output.is_closed {
                     output.keep(sender, control);
                 }
@@ -179,13 +186,13 @@ impl Connection {
             }
         };
         let must_suspend = (output.is_busy() || output.queue.has_lane(sender))
-            && cx.is_some_and(|cx| !cx.process().flags().async_dist && !self.is_served_by(sender));
+            && may_suspend && !self.is_served_by(sender);
         output.suspended.extend(must_suspend.then_some(sender));
         let must_flush = output.unflushed_bytes >= FRAGMENT_BYTES;
         if must_flush {
             output.unflushed_bytes = 0;
         }
-        Ok(Queued { must_suspend, must_flush })
+        Ok(Queued { bytes, must_suspend, must_flush })
     }
 
     /// Whether the process is the one that empties the queue, which therefore must not wait for that.

@@ -25,7 +25,8 @@ pub fn send<'a>(
     let Some(connection) = connection else {
         return Ok(if options.no_connect { atom!("noconnect") } else { atom::OK });
     };
-    if options.no_suspend && !cx.process().flags().async_dist && connection.is_busy() {
+    let is_async = cx.process().flags().async_dist;
+    if options.no_suspend && !is_async && connection.is_busy() {
         return Ok(atom!("nosuspend"));
     }
     let from = cx.process().pid.term();
@@ -36,7 +37,7 @@ pub fn send<'a>(
     } else {
         to_alias(from, to, options.priority, 0)
     };
-    connection.send(cx, control.with(message)).map(|()| atom::OK)
+    connection.send_as_allowed(cx, control.with(message), !is_async && !options.no_suspend).map(|()| atom::OK)
 }
 
 /// Sends an exit signal to a pid or an alias.

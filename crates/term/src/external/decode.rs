@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{FLOAT_TEXT_BYTES, VERSION, local_checksum, tag};
 use crate::callable::Lambda;
-use crate::identifier::Identity;
+use crate::identifier::{Identity, REFERENCE_LOW_BITS};
 use crate::layout::{Kind, MAX_TUPLE_ARITY};
 use crate::number::text::parse_float;
 use crate::{Atom, BitSlice, Callable, Heap, Term};
@@ -296,7 +296,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 
     fn reference(&mut self, tag: u8) -> Option<Term<'a>> {
-        let (node, numbers, creation);
+        let (node, numbers, creation): (_, SmallVec<[u64; 5]>, _);
         if tag == tag::REFERENCE {
             (node, numbers, creation) =
                 (self.node()?, smallvec![self.number(4)? as u64], self.creation(true)?);
@@ -305,6 +305,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             (node, creation) = (self.node()?, self.creation(tag == tag::NEW_REFERENCE)?);
             numbers = (0..count).map(|_| Some(self.number(4)? as u64)).collect::<Option<_>>()?;
         }
+        (tag == tag::NEWER_REFERENCE || numbers[0] >> REFERENCE_LOW_BITS == 0).then_some(())?;
         Identity { kind: Kind::ExternalRef, node: node.map(|name| (name, creation)), numbers }
             .to_term(self.heap)
     }

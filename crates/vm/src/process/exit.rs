@@ -37,11 +37,12 @@ pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
         scheduler::halt(1, true);
     }
     let attachments = cx.process().slot.begin_exit();
-    if attachments.is_named {
-        registry::unregister_address(pid.into());
-    }
     if attachments.is_watched {
         HOOKS.read_recursive().iter().for_each(|hook| hook(cx, reason.get()));
+    }
+    // Whoever sees that the name is free may count on its tables being gone.
+    if attachments.is_named {
+        registry::unregister_address(pid.into());
     }
     if attachments.has_timers {
         timer::cancel_all(pid);
