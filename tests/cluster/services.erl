@@ -47,7 +47,8 @@ mnesia() ->
 %% The shell's node has no name until this one gives it one.
 remote_shell() ->
     register(waiting, self()),
-    Shell = open_port({spawn_executable, cluster:other_erl()}, [{args, ["-remsh", atom_to_list(node())]}]),
+    Shell = open_port({spawn_executable, cluster:other_erl()},
+                      [{args, ["-name", "undefined@127.0.0.1", "-remsh", atom_to_list(node())]}]),
     port_command(Shell, "waiting ! {typed, node(), nodes(hidden)}.\n"),
     receive {typed, Node, Hidden} -> {Node, [_]} = {node(), Hidden} end,
     {os_pid, OsPid} = erlang:port_info(Shell, os_pid),

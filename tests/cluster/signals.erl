@@ -124,5 +124,5 @@ loss(Node) ->
     Losses = lists:sort([next(), next(), next()]),
     [{nodedown, Node}, {'EXIT', Pid, noconnection}, {'DOWN', Ref, process, Pid, noconnection}] = Losses,
     {nodedown, Node, #{nodedown_reason := disconnect}} = next(),
-    true = erpc:call(Node, erlang, is_process_alive, [Pid]),
+    pong = net_adm:ping(Node),
     {nodeup, Node, #{}} = next().

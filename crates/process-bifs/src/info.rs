@@ -5,7 +5,7 @@ use purlin_term::identifier::this_node;
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::execution::{Collection, MemoryUse};
 use purlin_vm::process::relations::{Relations, Watched};
-use purlin_vm::process::{Process, table};
+use purlin_vm::process::{Flags, Process, table};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
 use crate::flags::{priority_atom, read_flag};
@@ -130,7 +130,10 @@ impl<'a> Inspection<'a> {
     fn value(&self, item: Atom) -> Option<Term<'a>> {
         let Inspection { cx, process, ref memory, .. } = *self;
         let flags = process.flags();
-        let heap_size = memory.young_capacity + memory.stack_capacity;
+        // The room that `min_heap_size` promises is taken when it is first needed.
+        let promised =
+            if flags.min_heap_size > Flags::DEFAULT.min_heap_size { flags.min_heap_size } else { 0 };
+        let heap_size = promised.max(memory.young_capacity + memory.stack_capacity);
         Some(match item.text() {
             "messages" | "dictionary" if flags.sensitive => Term::NIL,
             "backtrace" => cx.binary(self.backtrace().as_bytes()),
@@ -219,7 +222,14 @@ impl<'a> Inspection<'a> {
         if self.process.is_hibernating.get() {
             Some((atom!("erlang"), atom!("hibernate"), 3))
         } else {
-            crate::nif_activity::dirty_call(self.process.pid).or_else(|| self.cx.current_function())
+            let function =
+                crate::nif_activity::dirty_call(self.process.pid).or_else(|| self.cx.current_function())?;
+            // `hibernate/0` shows as the function that called it.
+            if function == (atom!("erlang"), atom!("hibernate"), 0) {
+                self.cx.calling_function()
+            } else {
+                Some(function)
+            }
         }
     }
 

@@ -135,7 +135,8 @@ fn demonitor<'a>(cx: &'a Context, monitor: Reference<'a>, options: Option<Term<'
     let process = cx.process();
     cx.handle_signals();
     // This kind stays active after it has sent a message.
-    let repeats = flush && process.relations().monitors.get(&monitor.id).is_some_and(|it| it.watched == Watched::TimeOffset);
+    let repeats = flush
+        && process.relations().monitors.get(&monitor.id).is_some_and(|it| it.watched == Watched::TimeOffset);
     let was_active = process.relations().demonitor(process.pid, monitor.id);
     if flush && (repeats || !was_active) {
         cx.flush_message(|message| match message.as_tuple() {

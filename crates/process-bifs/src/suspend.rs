@@ -26,9 +26,7 @@ pub fn suspended_by(suspender: Pid) -> Vec<(Pid, usize)> {
 }
 
 fn release(pid: Pid) {
-    request(pid, |target| {
-        target.into_iter().for_each(|target| target.process().suspensions.update(|count| count - 1))
-    });
+    request(pid, |target| target.into_iter().for_each(|target| target.process().resume()));
 }
 
 /// Its caller turns any atom but a boolean into an error.
@@ -58,9 +56,7 @@ fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) ->
     drop(counts);
 
     let hold = move |target: Option<&mut Context>| {
-        target
-            .map(|target| target.process().suspensions.update(|count| count + u32::from(is_first)))
-            .is_some()
+        target.map(|target| is_first.then(|| target.process().suspend())).is_some()
     };
     if !is_async {
         return Err(cx.ask(pid, hold, move |_, held| {

@@ -17,7 +17,8 @@ use support::{finish, output_of, purlin, repository, scratch};
 /// It has the compiled scenarios, and the links to Purlin.
 static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     let directory = scratch("cluster/built");
-    let sources = fs::read_dir(repository().join("tests/cluster")).unwrap().map(|entry| entry.unwrap().path());
+    let sources =
+        fs::read_dir(repository().join("tests/cluster")).unwrap().map(|entry| entry.unwrap().path());
     output_of(purlin(&directory, &["erlc", "-Werror", "+nowarn_deprecated_catch"]).args(sources));
     output_of(&mut purlin(&directory, &["shims", "."]));
     directory
@@ -138,7 +139,9 @@ fn a_named_node_starts_epmd_unless_told_not_to() {
     let erl = |flags: &str| {
         let list = "{ok, Names} = erl_epmd:names({127,0,0,1}), io:write([N || {N, _} <- Names]), halt().";
         let mut command = host.command(BUILT.join("erl"));
-        finish(command.args(["-noinput", "-sname", "a@localhost", "-eval", list]).args(flags.split_whitespace()))
+        finish(
+            command.args(["-noinput", "-sname", "a@localhost", "-eval", list]).args(flags.split_whitespace()),
+        )
     };
     for flags in ["-start_epmd false", "-epmd /bin/true"] {
         assert_eq!(erl(flags).code, Some(1));

@@ -82,7 +82,7 @@ impl Output {
         if !self.suspended.is_empty() && self.queue.line_bytes() <= busy_limit() / 2 {
             let resumed = self.suspended.extract_if(.., |pid| !self.queue.has_lane(*pid));
             resumed.for_each(|pid| {
-                process::signal(pid, |cx| cx.process().suspensions.update(|count| count - 1));
+                process::signal(pid, |cx| cx.process().resume());
             });
         }
     }
@@ -126,12 +126,17 @@ impl Connection {
         self.send_as_allowed(cx, control, !cx.process().flags().async_dist)
     }
 
-    pub(crate) fn send_as_allowed(self: &Arc<Self>, cx: &Context, control: Control<'_>, may_suspend: bool) -> BifResult<'static, ()> {
+    pub(crate) fn send_as_allowed(
+        self: &Arc<Self>,
+        cx: &Context,
+        control: Control<'_>,
+        may_suspend: bool,
+    ) -> BifResult<'static, ()> {
         let process = cx.process();
         let queued = self.enqueue(process.pid, control, may_suspend).map_err(|_| Raise::SYSTEM_LIMIT)?;
         cx.charge(8 + queued.bytes / 32);
         if queued.must_suspend {
-            process.suspensions.update(|count| count + 1);
+            process.suspend();
             cx.end_time_slice();
         }
         self.schedule(queued.must_flush);
@@ -151,12 +156,7 @@ impl Connection {
         }
     }
 
-    fn enqueue(
-        &self,
-        sender: Pid,
-        control: Control<'_>,
-        may_suspend: bool,
-    ) -> Result<Queued, EncodeError> {
+    fn enqueue(&self, sender: Pid, control: Control<'_>, may_suspend: bool) -> Result<Queued, EncodeError> {
         let mut bytes = 0;
         let mut output = match self.carrier() {
             Some(carrier) => {
@@ -185,8 +185,8 @@ impl Connection {
                 output
             }
         };
-        let must_suspend = (output.is_busy() || output.queue.has_lane(sender))
-            && may_suspend && !self.is_served_by(sender);
+        let must_suspend =
+            (output.is_busy() || output.queue.has_lane(sender)) && may_suspend && !self.is_served_by(sender);
         output.suspended.extend(must_suspend.then_some(sender));
         let must_flush = output.unflushed_bytes >= FRAGMENT_BYTES;
         if must_flush {

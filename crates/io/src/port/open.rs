@@ -81,7 +81,7 @@ impl Options {
             }
             "cd" => self.directory = Some(text(value)?),
             "arg0" => self.argument_zero = Some(text(value)?),
-            "args" => self.arguments = Some(value.as_list()?.map(text).collect::<Option<_>>()?),
+            "args" => self.arguments = Some(value.as_list()?.map(names::encode).collect::<Option<_>>()?),
             "env" => {
                 for (name, value) in value.decode::<Vec<(Term<'_>, Term<'_>)>>()? {
                     let is_unset = value == atom::FALSE || value.is_nil();

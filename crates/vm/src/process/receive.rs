@@ -18,6 +18,8 @@ pub(super) struct Timeout {
 
 /// The deadline of a `receive` whose time is up.
 const EXPIRED: u64 = 1;
+/// With this bit, a deadline is the time that was left when the process was suspended.
+const PAUSED: u64 = 1 << 63;
 
 impl Process {
     fn arm_timeout(&self) {
@@ -33,12 +35,28 @@ impl Process {
             self.timeout.timer.set(0);
         }
         match self.timeout.deadline.get() {
-            0 | EXPIRED => (),
+            0 | EXPIRED | PAUSED.. => (),
             deadline if deadline <= due => {
                 self.timeout.deadline.set(EXPIRED);
                 self.waiting.set(false);
             }
             _ => self.arm_timeout(),
+        }
+    }
+
+    /// Holds the process back, and stops the clock of its `receive`, until as many calls of `resume`.
+    pub fn suspend(&self) {
+        self.suspensions.update(|count| count + 1);
+        if let deadline @ 2..PAUSED = self.timeout.deadline.get() {
+            self.timeout.deadline.set(PAUSED | deadline.saturating_sub(time::monotonic()));
+        }
+    }
+
+    pub fn resume(&self) {
+        self.suspensions.update(|count| count - 1);
+        if let (0, left @ PAUSED..) = (self.suspensions.get(), self.timeout.deadline.get()) {
+            self.timeout.deadline.set(time::monotonic() + (left - PAUSED));
+            self.arm_timeout();
         }
     }
 

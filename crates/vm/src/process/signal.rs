@@ -154,6 +154,10 @@ pub fn send_signal(to: Pid, signal: Signal) -> bool {
     table::deliver(to, signal).is_ok()
 }
 
+fn no_process() -> OwnedTerm {
+    OwnedTerm::new(atom!("noproc").term())
+}
+
 thread_local!(static SPARE_BUFFER: Cell<Vec<Signal>> = const { Cell::new(Vec::new()) });
 
 impl Context {
@@ -206,6 +210,18 @@ impl Context {
                 if let Some(allows_priority) = allowed {
                     self.handle_explicit_exit(exit.0.term(), exit.1, priority && allows_priority);
                 }
+            }
+            // What comes after the signal that ended the process finds it gone.
+            Signal::Link { from }
+                if process.is_doomed() && !process.relations().links.contains_key(&from) =>
+            {
+                from.signal(
+                    process.pid,
+                    Signal::Exit { from: process.pid.into(), kind: ExitKind::Link, reason: no_process() },
+                );
+            }
+            Signal::Monitor { watcher, id } if process.is_doomed() => {
+                watcher.signal(process.pid, Signal::Down { id, reason: no_process() });
             }
             Signal::Link { from } => {
                 process.relations().links.entry(from).or_insert(Link::Active { priority: false });
