@@ -23,3 +23,4 @@ mod support;
 mod tuples;
 mod unicode;
 mod zlib;
+mod zstd;
