@@ -7,4 +7,4 @@ mod spec;
 mod store;
 mod table;
 
-pub use registry::{memory_bytes, table_count};
+pub use registry::{memory_bytes, summaries, table_count};

@@ -62,6 +62,11 @@ pub fn table_count() -> usize {
     all().len()
 }
 
+/// The owner, name and size of each table.
+pub fn summaries() -> Vec<(Pid, Atom, usize)> {
+    all().iter().map(|table| table.state.read()).map(|it| (it.owner, it.name, it.store.len())).collect()
+}
+
 pub fn memory_bytes() -> usize {
     all().iter().map(|table| 8 * table.state.read().store.words()).sum()
 }

@@ -3,11 +3,13 @@
 use std::ffi::c_int;
 use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use purlin_term::{Atom, OwnedTerm, atom};
 use purlin_vm::process::{registry, send};
 use purlin_vm::{BifResult, Raise, bif, scheduler};
+
+use crate::tty;
 
 const SIGNALS: [(&str, c_int); 13] = [
     ("sigabrt", libc::SIGABRT),
@@ -28,22 +30,57 @@ const SIGNALS: [(&str, c_int); 13] = [
 /// The pipe into which the handler writes each signal's number.
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 
+/// What Ctrl-C does.
+#[derive(Clone, Copy)]
+pub enum Interrupt {
+    /// The function gets the terminal to itself. Another Ctrl-C meanwhile ends the node.
+    Menu(fn()),
+    Ends,
+    Ignored,
+    /// It reaches the shell as a key. A SIGINT from elsewhere opens the menu.
+    Key(fn()),
+}
+
 /// Starts to pass on the signals that stock handles by default.
-pub fn start(ignore_interrupt: bool) -> io::Result<()> {
+pub fn start(interrupt: Interrupt) -> io::Result<()> {
     let (reader, writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&writer, true)?;
     PIPE.store(writer.into_raw_fd(), Ordering::SeqCst);
     for signal in [libc::SIGTERM, libc::SIGQUIT, libc::SIGUSR1] {
         set_action(signal, handler());
     }
-    if ignore_interrupt {
-        set_action(libc::SIGINT, libc::SIG_IGN);
+    match interrupt {
+        Interrupt::Menu(_) | Interrupt::Key(_) => set_action(libc::SIGINT, handler()),
+        Interrupt::Ends => {}
+        Interrupt::Ignored => [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP]
+            .into_iter()
+            .for_each(|it| set_action(it, libc::SIG_IGN)),
+    }
+    if let Interrupt::Key(_) = interrupt {
+        // It fails only where there is no terminal.
+        _ = tty::mode::pass_ctrl_c();
     }
     scheduler::spawn_thread("signals", move || {
         unblock_all();
-        io::BufReader::new(reader).bytes().map_while(Result::ok).for_each(notify);
+        for number in io::BufReader::new(reader).bytes().map_while(Result::ok) {
+            match (number.into(), interrupt) {
+                (libc::SIGINT, Interrupt::Menu(menu) | Interrupt::Key(menu)) => open_menu(menu),
+                _ => notify(number),
+            }
+        }
     });
     Ok(())
+}
+
+fn open_menu(menu: fn()) {
+    static IS_OPEN: AtomicBool = AtomicBool::new(false);
+    if IS_OPEN.swap(true, Ordering::SeqCst) {
+        scheduler::halt(0, false);
+    }
+    scheduler::spawn_thread("break menu", move || {
+        tty::take_over(menu);
+        IS_OPEN.store(false, Ordering::SeqCst);
+    });
 }
 
 /// Lets the calling thread take every signal. It is safe to call between `fork` and `exec`.
@@ -95,5 +132,6 @@ fn set_signal(name: Atom, option: Atom) -> BifResult<'static, Atom> {
         _ => return Err(Raise::BADARG.because(atom!("badopt").term())),
     };
     set_action(signal, action);
+    tty::mode::guard_fatal_signals();
     Ok(atom::OK)
 }

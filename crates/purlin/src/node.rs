@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use purlin_bifs as _;
 use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
+use purlin_io::signals::Interrupt;
 use purlin_term::atom;
 use purlin_vm::{BootSettings, native, scheduler};
 
@@ -102,5 +103,10 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
     options.distribution_busy_limit.into_iter().for_each(purlin_dist::set_busy_limit);
     options.port_limit.into_iter().for_each(purlin_io::port::set_limit);
     purlin_io::port::open_first();
-    purlin_io::signals::start(break_ignored)
+    purlin_io::signals::start(match options.break_mode {
+        BreakMode::Menu => Interrupt::Menu(purlin_system_bifs::show_break_menu),
+        BreakMode::Disabled => Interrupt::Ends,
+        BreakMode::Ignore => Interrupt::Ignored,
+        BreakMode::InterruptShell => Interrupt::Key(purlin_system_bifs::show_break_menu),
+    })
 }

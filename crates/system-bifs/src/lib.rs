@@ -1,5 +1,6 @@
 //! The BIFs that load and describe code, tell calendar time, and report on or tune the node.
 
+mod break_menu;
 mod calendar;
 mod disassembly;
 mod flags;
@@ -13,4 +14,5 @@ mod statistics;
 mod test_hooks;
 
 pub use info::TAINTS;
+pub use break_menu::show as show_break_menu;
 pub use settings::{Settings, configure, get as settings};

@@ -3,7 +3,10 @@
 mod bifs;
 mod framing;
 mod inet;
+mod linked_in;
 mod open;
+mod ram_file;
+mod request;
 mod resolver;
 mod spawn;
 mod stream;
@@ -175,10 +178,13 @@ impl OpenPort {
     fn send_data(&self, tag: Option<Atom>, bytes: &[u8]) {
         self.count_input(bytes.len());
         self.notify(|heap| {
-            let data =
-                if self.sends_binaries { heap.binary(bytes) } else { heap.list(bytes.iter().copied()) };
+            let data = self.data(heap, bytes);
             heap.make((atom!("data"), tag.map_or(data, |tag| heap.make((tag, data)))))
         });
+    }
+
+    fn data<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
+        if self.sends_binaries { heap.binary(bytes) } else { heap.list(bytes.iter().copied()) }
     }
 
     fn count_input(&self, bytes: usize) {

@@ -12,6 +12,7 @@ use purlin_vm::{BifResult, Context, bif};
 
 use super::framing::Framing;
 use super::inet::{Inet, Protocol};
+use super::ram_file::RamFile;
 use super::resolver::Resolver;
 use super::spawn::{self, Program};
 use super::stream::{Endpoints, Stream};
@@ -127,9 +128,8 @@ fn open<'a>(cx: &'a Context, name: Term<'a>, options: Options) -> Option<BifResu
         "spawn" | "spawn_driver" if name == "tcp_inet" => {
             return built_in(|port| Box::new(Inet::new(Protocol::Tcp, port)));
         }
-        // Or the name of OTP's third driver would be run as a command.
         "spawn" | "spawn_driver" if name == "ram_file_drv" => {
-            return Some(Err(purlin_vm::Raise::error(cx.make((atom!("notsup"), atom!("ram_file_drv"))))));
+            return built_in(|port| Box::new(RamFile::new(port)));
         }
         "spawn_executable" if Path::new(&name).ends_with("inet_gethost") => {
             return built_in(|port| Box::new(Resolver(port)));

@@ -108,7 +108,7 @@ fn error_info_items<'a>(cx: &'a Context, options: Term<'a>) -> Term<'a> {
 fn nif_error<'a>(cx: &'a Context, reason: Term<'a>, _arguments: Option<Term<'a>>) -> BifResult<'a> {
     let has_natives = |module: Atom| {
         crate::code::versions(module).preloaded
-            || matches!(module.text(), "erl_ddll" | "erl_debugger" | "zstd")
+            || module.text() == "erl_debugger"
             || Bif::all().iter().any(|bif| bif.module == module.text())
     };
     match cx.calling_function() {

@@ -22,7 +22,7 @@ pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
-pub use halt::{add_flush_hook, halt};
+pub use halt::{add_flush_hook, halt, set_last_hook};
 pub use trim::set_trim_hook;
 
 use self::run_queue::RunQueue;

@@ -25,6 +25,7 @@ use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom};
 use purlin_vm::process;
 use purlin_vm::process::ports::{Channel, Transmitter};
 
+use super::request::Reader;
 use super::{Driver, OpenPort};
 use crate::reply::{errno, posix};
 
@@ -288,39 +289,4 @@ fn deadline(milliseconds: i32) -> Option<Instant> {
 
 fn would_block(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::WouldBlock
-}
-
-/// The rest of a request. Numbers are big-endian.
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn bytes(&mut self, count: usize) -> io::Result<&'a [u8]> {
-        self.0.split_off(..count).ok_or_else(|| errno(libc::EINVAL))
-    }
-
-    fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
-        self.bytes(N).map(|bytes| std::array::from_fn(|index| bytes[index]))
-    }
-
-    fn byte(&mut self) -> io::Result<u8> {
-        self.array().map(u8::from_be_bytes)
-    }
-
-    fn short(&mut self) -> io::Result<u16> {
-        self.array().map(u16::from_be_bytes)
-    }
-
-    fn int(&mut self) -> io::Result<i32> {
-        self.array().map(i32::from_be_bytes)
-    }
-
-    /// Bytes that follow their length, which takes one byte.
-    fn name(&mut self) -> io::Result<&'a [u8]> {
-        self.byte().and_then(|length| self.bytes(length.into()))
-    }
-
-    /// Bytes that follow their length, which takes four.
-    fn binary(&mut self) -> io::Result<&'a [u8]> {
-        self.int().and_then(|length| self.bytes(length as usize))
-    }
 }

@@ -1,22 +1,34 @@
-//! `prim_tty`: standard input and output. No terminal description is loaded, so OTP leaves a terminal in
-//! cooked mode and edits no lines itself.
+//! `prim_tty`: standard input and output. OTP does the line editing.
+
+mod capabilities;
+pub mod mode;
+mod width;
 
 use std::os::fd::BorrowedFd;
 use std::sync::{LazyLock, mpsc};
 
+use parking_lot::RwLock;
 use purlin_term::iodata::IoData;
 use purlin_term::{Atom, FromTerm, Map, OwnedTerm, Pid, Resource, Term, atom};
-use purlin_vm::{BifResult, Context, Raise, bif, process, scheduler};
+use purlin_vm::{BifResult, Context, bif, process, scheduler};
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::{stdio, termios};
-use unicode_width::UnicodeWidthChar;
 
 use crate::descriptor::{ATOMIC_WRITE, is_ready, wait_until_ready, write_all};
 use crate::environment::VARIABLES;
 use crate::reply::{blocking, ok, reply};
 
 const LARGEST_READ: usize = 1 << 16;
+
+/// Using a standard stream takes a share of this.
+static STREAMS: RwLock<()> = RwLock::new(());
+
+/// Runs `work` with the terminal as it was found, while Erlang code waits to read and write.
+pub(crate) fn take_over(work: fn()) {
+    let _streams = STREAMS.write();
+    mode::with_original(work);
+}
 
 /// A standard stream, given by its name or by what `tty_create` made of that.
 #[derive(Clone, Copy)]
@@ -39,6 +51,7 @@ static INPUT_WATCHER: LazyLock<mpsc::Sender<(Pid, OwnedTerm)>> = LazyLock::new(|
     scheduler::spawn_thread("stdin", || {
         for (reader, message) in requests {
             wait_until_ready(stdio::stdin(), PollFlags::IN);
+            drop(STREAMS.read());
             process::send(reader, message);
         }
     });
@@ -60,9 +73,21 @@ fn create(cx: &Context, output: Stream) -> (Atom, Term<'_>) {
 }
 
 #[bif("prim_tty:tty_init/2", writes)]
-fn init<'a>(cx: &'a Context, _tty: Stream, options: Map<'a>) -> Term<'a> {
-    let is_raw = options.get(atom!("input").term()).is_some_and(|mode| mode == atom!("raw"));
-    if is_raw { cx.make(unsupported()) } else { atom::OK.term() }
+fn init<'a>(cx: &'a Context, tty: Stream, options: Map<'a>) -> Term<'a> {
+    let input = options.get(atom!("input").term()).and_then(Term::as_atom);
+    let outcome = match input.map_or("", Atom::text) {
+        "raw" if !termios::isatty(stdio::stdin()) || !isatty(tty) => return cx.make(unsupported()),
+        "raw" => mode::set_raw(true),
+        "cooked" => mode::set_raw(false),
+        _ => Ok(()),
+    };
+    outcome.map_or_else(|_| cx.make(unsupported()), |()| atom::OK.term())
+}
+
+/// A terminal that has hung up is not open.
+#[bif("prim_tty:tty_is_open/2", reads)]
+fn is_open(_tty: Stream, stream: Stream) -> bool {
+    !is_ready(stream.0, PollFlags::empty())
 }
 
 /// Says whether the locale is a UTF-8 one.
@@ -97,7 +122,8 @@ fn select<'a>(cx: &'a Context, tty: Term<'a>, tag: Term<'a>) -> Atom {
 #[bif("prim_tty:read_nif/3", writes)]
 fn read<'a>(cx: &'a Context, tty: Term<'a>, tag: Term<'a>, count: usize) -> (Atom, Term<'a>) {
     let mut bytes = vec![0; count.clamp(1, LARGEST_READ)];
-    let has_input = is_ready(stdio::stdin(), PollFlags::IN);
+    let share = STREAMS.try_read();
+    let has_input = share.is_some() && is_ready(stdio::stdin(), PollFlags::IN);
     let count = match if has_input { rustix::io::read(stdio::stdin(), &mut bytes) } else { Err(Errno::AGAIN) }
     {
         Err(Errno::AGAIN | Errno::INTR) => 0,
@@ -110,51 +136,16 @@ fn read<'a>(cx: &'a Context, tty: Term<'a>, tag: Term<'a>, count: usize) -> (Ato
 
 #[bif("prim_tty:write_nif/2")]
 fn write<'a>(cx: &'a Context, tty: Stream, data: IoData<'a>) -> BifResult<'a> {
-    if data.len() <= ATOMIC_WRITE && is_ready(tty.0, PollFlags::OUT) {
+    if let Some(_share) = STREAMS.try_read()
+        && data.len() <= ATOMIC_WRITE
+        && is_ready(tty.0, PollFlags::OUT)
+    {
         return Ok(reply(cx, ok(write_all(tty.0, &data))));
     }
     let data = data.0.into_owned();
-    blocking(cx, move || ok(write_all(tty.0, &data)))
-}
-
-#[bif("prim_tty:isprint/1", pure)]
-fn isprint(code: u32) -> bool {
-    char::from_u32(code).is_some_and(|character| !character.is_control())
-}
-
-fn width_reply(cx: &Context, width: Option<usize>) -> Term<'_> {
-    width.map_or_else(|| cx.make((atom::ERROR, atom!("not_printable"))), Term::size)
-}
-
-#[bif("prim_tty:wcwidth/1", pure)]
-fn wcwidth(cx: &Context, code: u32) -> Term<'_> {
-    width_reply(cx, char::from_u32(code).and_then(char::width))
-}
-
-#[bif("prim_tty:sizeof_wchar/0", pure)]
-fn sizeof_wchar() -> usize {
-    size_of::<char>()
-}
-
-#[bif("prim_tty:wcswidth/1", pure)]
-fn wcswidth<'a>(cx: &'a Context, wide: IoData<'a>) -> BifResult<'a> {
-    let (codes, []) = wide.as_chunks() else { return Err(Raise::BADARG) };
-    let codes = codes.iter().map(|&code| u32::from_ne_bytes(code)).take_while(|&code| code != 0);
-    Ok(width_reply(cx, codes.map(|code| char::from_u32(code)?.width()).sum()))
-}
-
-#[bif("prim_tty:setupterm_nif/0", reads)]
-fn setupterm() -> (Atom, Atom) {
-    unsupported()
-}
-
-/// With no description, every capability is absent.
-#[bif("prim_tty:tigetflag_nif/1", "prim_tty:tigetstr_nif/1", reads)]
-fn capability(_name: IoData<'_>) -> bool {
-    false
-}
-
-#[bif("prim_tty:tigetnum_nif/1", reads)]
-fn numeric_capability(_name: IoData<'_>) -> i32 {
-    -1
+    blocking(cx, move || {
+        // A write that the terminal holds up must not keep the menu from opening.
+        drop(STREAMS.read());
+        ok(write_all(tty.0, &data))
+    })
 }

@@ -1,0 +1,58 @@
+//! `erl_ddll`. The three drivers of OTP's kernel are built in, and no other can be loaded.
+
+use purlin_term::iodata::IoData;
+use purlin_term::{Atom, Term, atom};
+use purlin_vm::{BifResult, Context, Raise, bif};
+
+const BUILT_IN: [&str; 3] = ["tcp_inet", "udp_inet", "ram_file_drv"];
+
+fn is_built_in(name: Term<'_>) -> BifResult<'static, bool> {
+    let text =
+        name.as_atom().map(|name| name.text().into()).or_else(|| Some(name.decode::<IoData<'_>>()?.to_vec()));
+    let text: Vec<u8> = text.ok_or(Raise::BADARG)?;
+    Ok(BUILT_IN.iter().any(|known| known.as_bytes() == text))
+}
+
+fn refusal(name: Term<'_>, otherwise: Atom) -> BifResult<'static, (Atom, Atom)> {
+    Ok((atom::ERROR, if is_built_in(name)? { atom!("linked_in_driver") } else { otherwise }))
+}
+
+#[bif("erl_ddll:try_load/3", pure)]
+fn try_load(_path: Term<'_>, name: Term<'_>, _options: Vec<Term<'_>>) -> BifResult<'static, (Atom, Atom)> {
+    refusal(name, atom!("linked_in_drivers_not_supported"))
+}
+
+#[bif("erl_ddll:try_unload/2", pure)]
+fn try_unload(name: Term<'_>, _options: Vec<Term<'_>>) -> BifResult<'static, (Atom, Atom)> {
+    refusal(name, atom!("not_loaded"))
+}
+
+#[bif("erl_ddll:loaded_drivers/0", pure)]
+fn loaded_drivers() -> (Atom, Vec<&'static str>) {
+    (atom::OK, BUILT_IN.into())
+}
+
+#[bif("erl_ddll:info/2", reads)]
+fn info<'a>(cx: &'a Context, name: Term<'a>, item: Atom) -> BifResult<'a> {
+    match item.text() {
+        _ if !is_built_in(name)? => Err(Raise::BADARG),
+        "linked_in_driver" => Ok(Term::bool(true)),
+        "permanent" => Ok(Term::bool(false)),
+        "processes" | "driver_options" | "port_count" | "awaiting_load" | "awaiting_unload" => {
+            Ok(cx.make(atom!("linked_in_driver")))
+        }
+        _ => Err(Raise::BADARG),
+    }
+}
+
+#[bif("erl_ddll:format_error_int/1", pure)]
+fn format_error(code: Atom) -> BifResult<'static, &'static str> {
+    match code.text() {
+        "linked_in_drivers_not_supported" => {
+            Ok("Purlin leaves out linked-in drivers; use a NIF or a port program")
+        }
+        "linked_in_driver" => Ok("The driver is built in, and cannot be loaded or unloaded"),
+        "not_loaded" => Ok("The driver is not loaded"),
+        _ => Err(Raise::BADARG),
+    }
+}
