@@ -112,6 +112,13 @@ NIF(new_thing) {
     return term;
 }
 
+NIF(lend) {
+    static const char text[] = "bytes that the library owns, and that are too many to be copied to a heap";
+    void *thing;
+    if (!enif_get_resource(env, argv[0], things, &thing)) return enif_make_badarg(env);
+    return enif_make_resource_binary(env, thing, text, sizeof text - 1);
+}
+
 NIF(select_pipe) {
     void *thing;
     int ends[2];
@@ -132,7 +139,7 @@ static ErlNifFunc functions[] = {
     {"generation", 0, generation}, {"fail", 1, fail}, {"is_ok", 1, is_ok}, {"count_down", 2, count_down},
     {"normal", 1, where}, {"dirty", 1, where, ERL_NIF_DIRTY_JOB_IO_BOUND}, {"invert", 1, invert},
     {"twice", 1, twice}, {"print", 1, print}, {"from_thread", 0, from_thread}, {"new_thing", 1, new_thing},
-    {"select_pipe", 1, select_pipe}, {"stop_pipe", 2, stop_pipe}, {"queue_head", 1, queue_head},
+    {"select_pipe", 1, select_pipe}, {"stop_pipe", 2, stop_pipe}, {"queue_head", 1, queue_head}, {"lend", 1, lend},
 };
 
 ERL_NIF_INIT(sample, functions, load, NULL, upgrade, NULL)

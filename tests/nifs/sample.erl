@@ -36,12 +36,16 @@ values() ->
 resources() ->
     Watched = spawn(fun() -> next() end),
     put(thing, new_thing(Watched)),
+    ?SAME({monitored_by, [get(thing)]}, process_info(Watched, monitored_by)),
     Watched ! stop,
     ?SAME(down, next()),
     Pipe = select_pipe(get(thing)),
     ?SAME({select, get(thing), undefined, ready_input}, next()),
     ?SAME(ok, stop_pipe(get(thing), Pipe)),
-    erase(thing),
+    put(part, binary:part(lend(erase(thing)), 6, 67)),
+    garbage_collect(),
+    ?SAME(kept, receive Early -> Early after 50 -> kept end),
+    ?SAME(<<"that the library">>, binary:copy(binary:part(erase(part), 0, 16))),
     garbage_collect(),
     ?SAME(destroyed, next()).
 
@@ -63,3 +67,4 @@ new_thing(_) -> erlang:nif_error(not_loaded).
 select_pipe(_) -> erlang:nif_error(not_loaded).
 stop_pipe(_, _) -> erlang:nif_error(not_loaded).
 queue_head(_) -> erlang:nif_error(not_loaded).
+lend(_) -> erlang:nif_error(not_loaded).

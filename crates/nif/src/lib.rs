@@ -5,6 +5,7 @@
 
 mod binaries;
 mod call;
+mod drivers;
 mod env;
 mod ffi;
 mod halt;

@@ -1,9 +1,9 @@
-//! Threads, locks and thread-specific data, each a thin layer over POSIX threads.
+//! Threads and locks, each a thin layer over POSIX threads, and thread-specific data.
 
-use std::cell::UnsafeCell;
+use std::cell::{RefCell, UnsafeCell};
 use std::ffi::{CString, c_char, c_int, c_void};
 
-use libc::{pthread_cond_t, pthread_key_t, pthread_mutex_t, pthread_rwlock_t, pthread_t};
+use libc::{pthread_cond_t, pthread_mutex_t, pthread_rwlock_t, pthread_t};
 
 use crate::ffi::{Out, Text};
 
@@ -63,31 +63,39 @@ extern "C" fn enif_cond_wait(condition: &Named<pthread_cond_t>, mutex: &Named<pt
     unsafe { libc::pthread_cond_wait(condition.raw.get(), mutex.raw.get()) };
 }
 
+/// How many keys there have been, and those that are free again. POSIX's own run out at 1,024.
+static KEYS: parking_lot::Mutex<(c_int, Vec<c_int>)> = parking_lot::Mutex::new((0, Vec::new()));
+
+thread_local! {
+    static DATA: RefCell<Vec<*mut c_void>> = const { RefCell::new(Vec::new()) };
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn enif_tsd_key_create(_name: Text, out: Out<c_int>) -> c_int {
-    let mut key = 0;
-    // SAFETY: it writes one key.
-    let status = unsafe { libc::pthread_key_create(&mut key, None) };
-    out.give(key as c_int);
-    status
+    let (made, free) = &mut *KEYS.lock();
+    out.give(free.pop().unwrap_or_else(|| std::mem::replace(made, *made + 1)));
+    0
 }
 
+/// The library has cleared the key in every thread.
 #[unsafe(no_mangle)]
 extern "C" fn enif_tsd_key_destroy(key: c_int) {
-    // SAFETY: the key came from `enif_tsd_key_create`.
-    unsafe { libc::pthread_key_delete(key as pthread_key_t) };
+    KEYS.lock().1.push(key);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_tsd_set(key: c_int, data: *mut c_void) {
-    // SAFETY: the key came from `enif_tsd_key_create`.
-    unsafe { libc::pthread_setspecific(key as pthread_key_t, data) };
+extern "C" fn enif_tsd_set(key: c_int, value: *mut c_void) {
+    _ = DATA.try_with(|data| {
+        let mut data = data.borrow_mut();
+        let length = data.len().max(key as usize + 1);
+        data.resize(length, std::ptr::null_mut());
+        data[key as usize] = value;
+    });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn enif_tsd_get(key: c_int) -> *mut c_void {
-    // SAFETY: the key came from `enif_tsd_key_create`.
-    unsafe { libc::pthread_getspecific(key as pthread_key_t) }
+    DATA.try_with(|data| data.borrow().get(key as usize).copied()).ok().flatten().unwrap_or_default()
 }
 
 /// The names of the threads that libraries have made and not yet joined.

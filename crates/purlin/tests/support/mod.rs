@@ -54,3 +54,13 @@ pub fn output_of(command: &mut Command) -> String {
     assert_eq!(code, Some(0), "{command:?}\n{output}");
     output
 }
+
+/// Compiles C against OTP's headers, to `NAME.so` in `directory`.
+#[allow(dead_code, reason = "only some of the tests need C")]
+pub fn build_library(directory: &Path, source: &Path, name: &str, options: &[&str]) {
+    let find = r#"io:format("~ts/erts-~s/include", [code:root_dir(), erlang:system_info(version)]), halt()."#;
+    let headers = output_of(&mut purlin(directory, &["erl", "-noinput", "-eval", find]));
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-o", &format!("{name}.so"), "-I", &headers]).args(options).arg(source);
+    output_of(cc.current_dir(directory));
+}
