@@ -90,3 +90,20 @@ footprint() ->
     {ok, Status} = file:read_file("/proc/self/status"),
     {match, [Table, Resident]} = re:run(Status, "FDSize:\\s*(\\d+).*VmHWM:\\s*(\\d+)", [dotall, {capture, all_but_first, list}]),
     {erlang:system_info(port_limit), list_to_integer(Table) =< 2048, list_to_integer(Resident) < 100000}.
+
+%% The megabytes that can be sent, without waiting, to a node that has stopped reading.
+megabytes_queued() ->
+    {ok, Socket} = gen_tcp:listen(0, [{ip, loopback}]),
+    {ok, Port} = inet:port(Socket),
+    gen_tcp:close(Socket),
+    Flags = ["-setcookie", "c", "-start_epmd", "false", "-kernel", "erl_epmd_node_listen_port", integer_to_list(Port),
+             "inet_dist_use_interface", "{127,0,0,1}"],
+    {ok, Peer, Node} = peer:start(#{name => deaf, host => "127.0.0.1", longnames => true, connection => standard_io, args => Flags}),
+    application:set_env(kernel, erl_epmd_node_listen_port, Port),
+    {ok, _} = net_kernel:start('sender@127.0.0.1', #{dist_listen => false}),
+    Pid = erpc:call(Node, os, getpid, []),
+    "" = os:cmd("kill -STOP " ++ Pid),
+    Sent = lists:takewhile(fun(_) -> erlang:send({nobody, Node}, <<0:8000000>>, [nosuspend]) =:= ok end, lists:seq(1, 200)),
+    unlink(Peer),
+    os:cmd("kill -KILL " ++ Pid),
+    length(Sent).

@@ -119,6 +119,6 @@ extern "C" fn enif_has_pending_exception(env: &Env, reason: OutTerm) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn enif_is_exception(_: Option<&Env>, term: Word) -> c_int {
-    (term == Word::NONE).into()
+extern "C" fn enif_is_exception(env: &Env, term: Word) -> c_int {
+    (term == Word::NONE && env.exception.get().is_some()).into()
 }

@@ -37,6 +37,16 @@ pub struct Library {
 }
 
 impl Library {
+    fn of(module: &Module) -> Option<&Library> {
+        module.nifs.library.get()?.downcast_ref()
+    }
+
+    pub fn is_purged(&self) -> bool {
+        let code::Versions { current, old, awaiting_on_load, .. } = code::versions(self.module);
+        let has_it = |module: &Arc<Module>| Library::of(module).is_some_and(|its| std::ptr::eq(its, self));
+        ![current, old, awaiting_on_load].iter().flatten().any(has_it)
+    }
+
     pub fn tell_of_halt(&self) {
         self.on_halt.get().inspect(|callback| callback(self.private.load(Ordering::Relaxed)));
     }
@@ -137,7 +147,7 @@ fn load(cx: &Context, path: &Path, information: Term<'_>) -> Result<(), Refusal>
     });
     call::mark_scheduler_thread();
     let env = Env { takeovers: Some(Default::default()), ..Env::of_process(cx, &library) };
-    let previous = previous.as_ref().and_then(|module| module.nifs.library.get()?.downcast_ref::<Library>());
+    let previous = previous.as_deref().and_then(Library::of);
     let (step, status) = match (previous, description.upgrade) {
         (None, _) => {
             ("load", description.load.map_or(0, |load| load(&env, &library.private, information.into())))

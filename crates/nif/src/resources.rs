@@ -50,6 +50,15 @@ struct Owner {
     held: Option<Arc<Library>>,
 }
 
+impl Owner {
+    fn hold_library(&mut self) {
+        let Callbacks { destructor, stop, down } = self.callbacks.first;
+        let is_called =
+            destructor.is_some() || stop.is_some() || down.is_some() || self.callbacks.dynamic_call.is_some();
+        self.held = self.library.upgrade().filter(|_| is_called && self.objects > 0);
+    }
+}
+
 impl Type {
     pub fn owner(&self) -> (AllCallbacks, Option<Arc<Library>>) {
         let owner = self.0.lock();
@@ -59,7 +68,7 @@ impl Type {
     fn count(&self, change: isize) {
         let mut owner = self.0.lock();
         owner.objects = owner.objects.wrapping_add_signed(change);
-        owner.held = owner.library.upgrade().filter(|_| owner.objects > 0);
+        owner.hold_library();
     }
 }
 
@@ -70,7 +79,7 @@ impl Takeover {
     pub fn commit(self, library: &Arc<Library>) {
         let mut owner = self.0.0.lock();
         (owner.callbacks, owner.library) = (self.1, Arc::downgrade(library));
-        owner.held = (owner.objects > 0).then(|| library.clone());
+        owner.hold_library();
     }
 }
 
@@ -130,21 +139,36 @@ fn open(
     flags: c_int,
     tried: Out<c_int>,
 ) -> Option<&'static Type> {
+    let opened = open_while_loading(env, name, callbacks, flags);
+    tried.give(opened.map_or(flags, |(_, action)| action));
+    opened.map(|(kind, _)| kind)
+}
+
+/// The type, and whether it was created or taken over.
+fn open_while_loading(
+    env: &Env,
+    name: Text,
+    callbacks: AllCallbacks,
+    flags: c_int,
+) -> Option<(&'static Type, c_int)> {
     let (library, takeovers) = (env.library?, env.takeovers.as_ref()?);
     let key = (library.module, atom_from(name.bytes(), LATIN1)?);
     let mut types = TYPES.lock();
-    let existing = types.get(&key).copied().filter(|kind| kind.owner().1.is_some());
-    let action = flags & if existing.is_some() { TAKE_OVER } else { CREATE };
-    tried.give(if action == 0 { flags } else { action });
-    if action == 0 {
-        return None;
+    // A purge frees the name, though objects of the type may live on.
+    let is_named = |owner: Arc<Library>| Arc::ptr_eq(&owner, library) || !owner.is_purged();
+    match types.get(&key).copied().filter(|kind| kind.owner().1.is_some_and(is_named)) {
+        Some(kind) if flags & TAKE_OVER != 0 => {
+            takeovers.borrow_mut().push(Takeover(kind, callbacks));
+            Some((kind, TAKE_OVER))
+        }
+        None if flags & CREATE != 0 => {
+            let kind = &*Box::leak(Box::default());
+            types.insert(key, kind);
+            Takeover(kind, callbacks).commit(library);
+            Some((kind, CREATE))
+        }
+        _ => None,
     }
-    let kind = *types.entry(key).or_insert_with(|| Box::leak(Box::default()));
-    match existing {
-        Some(_) => takeovers.borrow_mut().push(Takeover(kind, callbacks)),
-        None => Takeover(kind, callbacks).commit(library),
-    }
-    Some(kind)
 }
 
 #[unsafe(no_mangle)]

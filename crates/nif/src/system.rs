@@ -3,8 +3,8 @@
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicI64, Ordering};
 
+use purlin_process_bifs::time::{now, split_microseconds};
 use purlin_vm::{scheduler, time};
 
 use crate::env::{Env, enif_make_badarg};
@@ -91,16 +91,9 @@ extern "C" fn enif_time_offset(unit: u32) -> i64 {
     enif_convert_time_unit(time::offset(), NANOSECONDS, unit)
 }
 
-fn timestamp(env: &Env, microseconds: i64) -> Word {
-    const MILLION: i64 = 1_000_000;
-    env.make((microseconds / MILLION / MILLION, microseconds / MILLION % MILLION, microseconds % MILLION))
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn enif_now_time(env: &Env) -> Word {
-    static LAST: AtomicI64 = AtomicI64::new(0);
-    LAST.fetch_max(time::system() / 1000, Ordering::SeqCst);
-    timestamp(env, LAST.fetch_add(1, Ordering::SeqCst))
+    env.make(now())
 }
 
 #[unsafe(no_mangle)]
@@ -108,7 +101,7 @@ extern "C" fn enif_cpu_time(env: &Env) -> Word {
     let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it writes one `timespec`.
     match unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut used) } {
-        0 => timestamp(env, used.tv_sec * 1_000_000 + used.tv_nsec / 1000),
+        0 => env.make(split_microseconds(used.tv_sec * 1_000_000 + used.tv_nsec / 1000)),
         _ => enif_make_badarg(env),
     }
 }

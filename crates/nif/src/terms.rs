@@ -1,6 +1,7 @@
 //! Testing, comparing, reading and making numbers, tuples, lists and references.
 
 use std::ffi::{c_int, c_uint};
+use std::hash::BuildHasher;
 
 use purlin_term::identifier::next_reference_id;
 use purlin_term::{View, hash, order};
@@ -95,7 +96,7 @@ extern "C" fn enif_compare(left: Word, right: Word) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn enif_hash(kind: c_int, term: Word, salt: u64) -> u64 {
     match kind {
-        1 => (hash::internal(term.get()) ^ salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32,
+        1 => foldhash::quality::FixedState::default().hash_one((hash::internal(term.get()), salt)),
         2 => u64::from(hash::phash2(term.get())) & ((1 << 27) - 1),
         _ => 0,
     }

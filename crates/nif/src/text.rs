@@ -127,7 +127,7 @@ extern "C" fn enif_get_string(
     let Some(bytes) = encode(&text, encoding) else { return 0 };
     let length = if encoding == LATIN1 { room.min(bytes.len()) } else { text.floor_char_boundary(room) };
     buffer.fill(bytes[..length].iter().copied().chain([0]));
-    if length == bytes.len() { length as c_int + 1 } else { -(size as c_int) }
+    if length == bytes.len() { length as c_int + 1 } else { -(length as c_int + 1) }
 }
 
 #[unsafe(no_mangle)]

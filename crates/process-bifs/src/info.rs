@@ -48,8 +48,9 @@ fn process_info<'a>(cx: &'a Context, process: Term<'a>, items: Option<Term<'a>>)
         let target = target?;
         let answer =
             Inspection::new(target, false).answer(items.as_ref().map(OwnedTerm::get)).map(OwnedTerm::new);
-        // The answer was built on the target's heap, which might not otherwise be collected.
-        if !target.has_room(0) {
+        // The answer was built on the target's heap, which might not otherwise be collected. A resource
+        // that monitors the target must not be kept alive by that.
+        if !target.has_room(0) || !crate::nif_activity::monitors(pid).is_empty() {
             target.collect(Collection::Minor);
         }
         Some(answer)

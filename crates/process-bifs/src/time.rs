@@ -65,7 +65,7 @@ fn timestamp() -> (i64, i64, i64) {
 
 /// Every call gives a later time than the last.
 #[bif("erlang:now/0", writes)]
-fn now() -> (i64, i64, i64) {
+pub fn now() -> (i64, i64, i64) {
     static LAST: AtomicI64 = AtomicI64::new(0);
     LAST.fetch_max(time::system() / 1000, SeqCst);
     split_microseconds(LAST.fetch_add(1, SeqCst))

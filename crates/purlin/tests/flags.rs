@@ -101,6 +101,12 @@ fn heaps_are_limited_as_the_flags_say() {
     check("+hmax 1000000 +hmaxib true", "outgrow(binary)", "{killed,reported}");
 }
 
+#[test]
+fn a_connection_queues_as_much_as_its_busy_limit() {
+    check("-setcookie c +zdbbl 100000", "megabytes_queued() >= 100", "true");
+    check("-setcookie c", "megabytes_queued() < 50", "true");
+}
+
 /// Stock takes up to a minute to see a step, so it is left out.
 #[test]
 fn system_time_follows_the_wall_clock_as_the_warp_mode_allows() {

@@ -22,8 +22,6 @@ const FRESH_SLOTS: u64 = 1 << 13;
 const BATCH: usize = 64;
 pub const DEFAULT_LIMIT: usize = 1 << 20;
 pub const MAX_LIMIT: usize = (1 << 27) - 1;
-/// Lets a program start as many processes as the limit says, beside those of the system.
-const SYSTEM_ALLOWANCE: usize = 128;
 
 type Chunk = Box<[Slot; CHUNK]>;
 /// Two levels, so that an unused table takes up little of the executable.
@@ -97,7 +95,7 @@ fn slot_of(pid: Pid) -> Option<&'static Slot> {
 }
 
 pub(super) fn allocate() -> Option<(Pid, &'static Slot)> {
-    if COUNT.fetch_add(1, Relaxed) >= limit() + SYSTEM_ALLOWANCE {
+    if COUNT.fetch_add(1, Relaxed) >= limit() {
         COUNT.fetch_sub(1, Relaxed);
         return None;
     }
