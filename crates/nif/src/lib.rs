@@ -5,7 +5,6 @@
 
 mod binaries;
 mod call;
-mod drivers;
 mod env;
 mod ffi;
 mod halt;

@@ -72,5 +72,5 @@ fn a_linked_in_driver_is_refused_with_the_cause() {
     let load =
         r#"{error, Why} = erl_ddll:load(".", mine), io:put_chars(erl_ddll:format_error(Why)), halt()."#;
     let message = output_of(&mut purlin(repository(), &["erl", "-noinput", "-eval", load]));
-    assert!(message.contains("does not load linked-in drivers"), "{message}");
+    assert!(message.contains("leaves out linked-in drivers"), "{message}");
 }
