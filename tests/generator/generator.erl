@@ -45,7 +45,7 @@ function(Index) when Index =< ?LEAVES ->
     fill("f$(I, N, T, B) ->\n$.\n", [Index, expression(kind_of_leaf(Index), Scope)]);
 function(Index) ->
     Scope = #scope{depth = 1 + rand:uniform(3), variables = ?ARGUMENTS, callable = ?LEAVES},
-    Shape = pick([plain, plain, plain, loop, loop, recursion, scan, wide]),
+    Shape = pick([plain, plain, plain, loop, loop, state, state, recursion, scan, wide]),
     {Body, Helper} = shape(Shape, fill("g$", [Index]), Scope),
     fill("f$(I, N, T, B) ->\n$.\n$", [Index, Body, Helper]).
 
@@ -67,6 +67,22 @@ shape(loop, Name, Scope) ->
     {fill("$($, $, I, N, T, B, [])", [Name, pick([1, 3, 20]), leaf(Kind, Scope)]),
      fill("$(K, Acc, _, _, _, _, _) when K =< 0 -> Acc;\n$(K, Acc, I, N, T, B, _) ->\n$(K - 1, $, I, N, T, B, {K}).\n",
           [Name, Name, Name, Next])};
+shape(state, Name, Scope) ->
+    Inner = bind([{integer, "K"}, {integer, "P"}, {integer, "P"}, {number, "Q"}, {number, "Q"}], Scope#scope{depth = 1}),
+    {Pattern, Build, Change} = pick([{"{P, Q}", "{$, $}", "setelement(1, S, $)"},
+                                     {"#r{a = P, b = Q}", "#r{a = $, b = $}", "S#r{a = $}"},
+                                     {"#{a := P, b := Q}", "#{a => $, b => $}", "S#{a := $}"}]),
+    Integer = fun() -> fill(pick(["$ band 18446744073709551615", "$ rem 1000"]), [expression(integer, Inner)]) end,
+    Next = fun() ->
+        pick(["S", fill(Change, [Integer()]), fill(Change, [Integer()]), fill("exercise:same($)", [fill(Change, ["K"])]),
+              fill(Build, [Integer(), fill("exercise:bounded($)", [expression(number, Inner)])])])
+    end,
+    Step = fill("case $ of true -> $; false -> $ end", [expand("#?", Inner), Next(), Next()]),
+    First = fill(Build, [leaf(integer, Scope), leaf(number, Scope)]),
+    {pick([fill("$($, $, I, N, T, B)", [Name, pick([2, 9]), First]),
+           fill("lists:foldl(fun(K, $ = S) -> $ end, $, [1, 2, I, 4])", [Pattern, Step, First])]),
+     fill("$(0, S, _, _, _, _) -> S;\n$(K, $ = S, I, N, T, B) ->\n$(K - 1, $, I, N, T, B).\n",
+          [Name, Name, Pattern, Name, Step])};
 shape(recursion, Name, Scope) ->
     Inner = bind([{integer, "K"}, {term, "Rest"}], Scope#scope{depth = 2}),
     {fill("$($, I, N, T, B)", [Name, rand:uniform(5)]),
@@ -102,11 +118,12 @@ expression(Kind, #scope{depth = Depth} = Scope) ->
     Inner = Scope#scope{depth = Depth - rand:uniform(5) div 4 - 1},
     case rand:uniform(10) of
         Roll when Roll =< 6 -> ["(", expand(pick(operations(Kind)), Inner), ")"];
-        _ -> ["(", control(rand:uniform(13), Kind, Inner), ")"]
+        _ -> ["(", control(rand:uniform(15), Kind, Inner), ")"]
     end.
 
 %% In these templates, each of `#i #n #t #b' stands for an expression of that kind, `#c' for an integer
-%% constant, `#s' for a shift, `#?' for a condition and `#<' for segments.
+%% constant, `#s' for a shift, `#w' for an integer that is often of 64 bits, `#l' for a list, `#m' for a map,
+%% `#?' for a condition and `#<' for segments.
 -spec operations(kind()) -> [string(), ...].
 operations(integer) ->
     ["#i +\n#i", "#i -\n#i", "#i *\n#i", "#i + #c", "#c - #i", "#i * #c", "#i div\n#i", "#i rem\n#i", "#i div #c",
@@ -114,7 +131,10 @@ operations(integer) ->
      "#i bsr #s", "#i bsl (#i rem 70)", "#i bsr (#i rem 70)", "(#i bsr #s) band #c", "(#i band 255) div #c",
      "(#i band 1023) rem (#i band 7)", "bnot #i", "- #i", "abs(#i)", "min(#i, #i)", "max(#i, #c)", "trunc(#n)",
      "round(#n)", "floor(#n)", "bit_size(#b)", "byte_size(#b)", "tuple_size({#t, #t})", "length([#t, #t])",
-     "(#r{a = #i})#r.a", "(#i * #c + #i) band 4294967295", "((#i bsl #s) bxor #i) band #c", "(#i * #i - #i) band #c"];
+     "(#r{a = #i})#r.a", "(#i * #c + #i) band 4294967295", "((#i bsl #s) bxor #i) band #c", "(#i * #i - #i) band #c",
+     "#w", "#w", "#w bxor (#w bsr #s)", "#w + #w", "#w - #w", "#w * #w", "#w div #w", "#w rem #c", "#w bsl (#i band 7)",
+     "(#w * #c + #w) rem 18446744073709551616", "(#w * #w - #i) rem 4294967296", "((#w bsl #s) bor (#w bsr #s)) band #c",
+     "length(#l)", "map_size(#t)", "map_size(#m)"];
 operations(number) ->
     ["#n +\n#n", "#n -\n#n", "#n *\n#n", "#n /\n#n", "#n * #n + #n * 0.5", "#n / (#n * #n)", "- #n", "abs(#n)",
      "float(#n)", "float(#i) - #n", "math:sqrt(#n)", "math:sin(#n)", "min(#n, #n)", "max(#n, #n)", "#i", "#n + #i"];
@@ -124,14 +144,20 @@ operations(term) ->
      "(#t)#r{b = #n}", "(#t)#r.c", "((#r{b = #n})#r{c = #t})#r{a = #i}", "#{a => #t, b => #n}", "#{#t => #i}",
      "(#t)#{a := #i}", "(#t)#{z => #n}", "((#t)#{b => #n})#{a := #t, b := #i}",
      "map_get(a, #t)", "maps:get(b, #{a => 1, b => #t})", "min(#t, #t)",
-     "max(#t, #n)", "not #t", "#? and #?", "#? or #t", "#? xor #?", "put(key, #t)", "{get(key), #t}"];
+     "max(#t, #n)", "not #t", "#? and #?", "#? or #t", "#? xor #?", "put(key, #t)", "{get(key), #t}",
+     "#l", "#m", "lists:reverse(#l, #t)", "lists:reverse(#t)", "lists:member(#t, #l)", "lists:keyfind(#t, 2, #l)",
+     "lists:keymember(#i, 1, [{#n}, {#i, a} | #l])", "maps:find(#t, #m)", "maps:find(a, #t)", "maps:get(#t, #m, #i)",
+     "is_map_key(#t, #m)", "(#m)#{a := #t}", "setelement(#i band 3, {#t, #n}, #t)", "setelement(2, #t, #n)",
+     "(exercise:same(exercise)):same(#t)", "(exercise:same(erlang)):(element(1 + #i rem 2, {abs, hd}))(#t)"];
 operations(bits) ->
     ["<<#<>>", "<<#<>>", "<<#b/bits, #<>>", "<<#b/binary, #<>>", "<< <<#<>> || _ <- [#t, #t] >>"].
 
 -spec conditions() -> [string(), ...].
 conditions() ->
     [Left ++ Operator ++ Right || Operator <- [" < ", " =< ", " > ", " >= ", " == ", " /= ", " =:= ", " =/= "],
-                                  {Left, Right} <- [{"#i", "#i"}, {"#i", "#c"}, {"#n", "#n"}, {"#n", "#c"}, {"#t", "#t"}]]
+                                  {Left, Right} <- [{"#i", "#i"}, {"#i", "#c"}, {"#n", "#n"}, {"#n", "#c"}, {"#t", "#t"},
+                                                    {"#w", "#w"}, {"#b", "#b"}, {"#l", "#l"}, {"{#i, #t}", "{#i, #t}"},
+                                                    {"#t", "{ok, #n}"}, {"<<#b/bits, #i>>", "<<#b/bits, #i>>"}]]
     ++ ["is_" ++ Type ++ "(#t)" || Type <- ["atom", "binary", "bitstring", "boolean", "float", "function", "integer",
                                             "list", "map", "number", "tuple"]]
     ++ ["is_integer(#n)", "is_float(#n)", "is_binary(#b)", "is_function(#t, 1)", "is_record(#t, r)"].
@@ -143,6 +169,10 @@ expand([$#, Letter | Rest], Scope) when Letter =/= $r, Letter =/= ${ ->
                $n -> expression(number, Scope);
                $t -> expression(term, Scope);
                $b -> expression(bits, Scope);
+               $w -> expand(pick(["((#i * 11400714819323198485) band 18446744073709551615)", "(#i band #c)"]), Scope);
+               $l -> expand(pick(["(exercise:same([#i, #t]))", "(binary_to_list(<<#i, 1, #i>>))", "[{a, #t}, {#n, #i}]",
+                                  "(lists:duplicate(#i band 127, 0))", "[#i | #t]"]), Scope);
+               $m -> expand(pick(["#{a => #t, 1 => #n}", "(exercise:same(#{a => 1, b => #i, #t => c}))"]), Scope);
                $c -> constant(integer);
                $s -> literal(pick([-64, -3, 0, 1, 2, 3, 7, 8, 28, 31, 32, 56, 58, 59, 60, 61, 63, 64]));
                $? -> ["(", expand(pick(conditions()), Scope), ")"];
@@ -152,7 +182,7 @@ expand([$#, Letter | Rest], Scope) when Letter =/= $r, Letter =/= ${ ->
 expand([Character | Rest], Scope) -> [Character | expand(Rest, Scope)];
 expand([], _) -> [].
 
--spec control(1..13, kind(), #scope{}) -> code().
+-spec control(1..15, kind(), #scope{}) -> code().
 control(1, Kind, Scope) ->
     fill("case $ of\ntrue -> $;\nfalse -> $\nend", [expand("#?", Scope), expression(Kind, Scope), expression(Kind, Scope)]);
 control(2, Kind, Scope) ->
@@ -209,6 +239,12 @@ control(11, Kind, Scope) ->
     Template = pick(["(fun($) ->\n$ end)($)", "(exercise:same(fun($) ->\n$ end))($)",
                      "hd(lists:map(fun($) ->\n$ end, [$, I]))", "lists:foldl(fun(_, $) ->\n$ end, $, [1, 2])"]),
     fill(Template, [Variable, expression(Kind, bind([{Kind, Variable}], Scope)), expression(Kind, Scope)]);
+control(12, Kind, Scope) ->
+    Raise = fill("case $ of true -> $($); false -> $ end",
+                 [expand("#?", Scope), pick(["throw", "throw", "exit", "error"]), expression(Kind, Scope), expression(Kind, Scope)]),
+    Variable = variable(),
+    Body = fill(pick(["$", "(fun() -> $ end)()", "(exercise:same(fun() -> $ end))()", "hd([$ || _ <- [I, N]])"]), [Raise]),
+    fill("try $\ncatch $:$ -> $ end", [Body, pick(["throw", "throw", "_"]), Variable, expression(Kind, bind([{Kind, Variable}], Scope))]);
 control(_, Kind, #scope{callable = 0} = Scope) ->
     expression(Kind, Scope);
 control(_, Kind, #scope{callable = Callable} = Scope) ->

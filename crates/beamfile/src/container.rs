@@ -33,6 +33,22 @@ pub fn chunk(bytes: &[u8], id: &[u8; 4]) -> Result<Option<Vec<u8>>, Error> {
     Ok(Chunks::split(&uncompressed(bytes)?)?.get(id).map(<[u8]>::to_vec))
 }
 
+/// The chunk that `purlin precompile` adds. Other runtimes ignore it.
+pub const NATIVE_CODE: &[u8; 4] = b"Prln";
+
+/// The file, uncompressed, with this as its last chunk and its only one of that id.
+pub fn with_chunk(bytes: &[u8], id: &[u8; 4], data: &[u8]) -> Result<Vec<u8>, Error> {
+    let (bytes, mut form) = (uncompressed(bytes)?, b"BEAM".to_vec());
+    let others = Chunks::split(&bytes)?.0.into_iter().filter(|chunk| chunk.0 != id);
+    others.chain([(&id[..], data)]).for_each(|(id, data)| form.extend(joined_chunk(id, data)));
+    Ok(joined_chunk(b"FOR1", &form))
+}
+
+fn joined_chunk(id: &[u8], data: &[u8]) -> Vec<u8> {
+    let padding = &[0; 3][..data.len().next_multiple_of(4) - data.len()];
+    [id, &(data.len() as u32).to_be_bytes(), data, padding].concat()
+}
+
 pub(crate) struct Chunks<'a>(Vec<(&'a [u8], &'a [u8])>);
 
 impl<'a> Chunks<'a> {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::container::{Chunks, uncompressed};
+use crate::container::{Chunks, NATIVE_CODE, uncompressed};
 use crate::reader::Reader;
 use crate::{Error, Export, Import, Instruction, Lambda, LineTable, RecordDefinition, Type};
 use crate::{check, tables, types};
@@ -29,6 +29,8 @@ pub struct BeamFile {
     /// In the external term format, or empty if the chunk was stripped.
     pub compile_info: Vec<u8>,
     pub md5: [u8; 16],
+    /// The [`NATIVE_CODE`] chunk, if there is one.
+    pub native_code: Vec<u8>,
     /// An index into `functions`.
     pub on_load: Option<usize>,
     pub functions: Vec<FunctionInfo>,
@@ -73,6 +75,7 @@ impl BeamFile {
             attributes: chunks.get(b"Attr").unwrap_or_default().to_vec(),
             compile_info: chunks.get(b"CInf").unwrap_or_default().to_vec(),
             md5: chunks.md5(),
+            native_code: chunks.get(NATIVE_CODE).unwrap_or_default().to_vec(),
             atoms,
             literals,
             ..BeamFile::default()

@@ -65,7 +65,7 @@ fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
     }
     let lir = lir::lower(&ssa, &tables.symbols, x64::ARGUMENTS.len());
     let artifact = lir::allocate::allocate(&lir, x64::machine(), |allocation| {
-        x64::emit(&lir, allocation, &tables, function, effort.generation)
+        x64::emit(&lir, allocation, &tables, function, effort)
     });
     assert!(artifact.is_ok() || !debugging.verify, "{function}: {:?}\n{ssa}", artifact.as_ref().err());
     artifact.ok()

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use purlin_bifs as _;
+use purlin_code_cache::CodeCache;
 use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
 use purlin_io::signals::Interrupt;
@@ -56,23 +57,40 @@ fn install_compiler(launch: &Launch) -> Result<(), String> {
         JitMode::Stress => native::JitMode::Stress,
     };
     let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
-    let debugging = purlin_native::Debugging {
-        skipped_passes: text("PURLIN_JIT_SKIP")
+    let list = |name| {
+        text(name)
             .iter()
             .flat_map(|list| list.split(','))
-            .map(String::from)
-            .collect(),
+            .map(|item| item.trim().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let debugging = purlin_native::Debugging {
+        skipped_passes: list("PURLIN_JIT_SKIP"),
         only: text("PURLIN_JIT_ONLY"),
         print: text("PURLIN_JIT_PRINT"),
         verify: cfg!(debug_assertions) || launch.jit == JitMode::Stress,
     };
+    let quick = match text("PURLIN_JIT_QUICK").as_deref() {
+        Some("all") => native::Quick::All,
+        _ => native::Quick::Modules(list("PURLIN_JIT_QUICK")),
+    };
+    // Code that was made with other settings must not be mistaken for the usual.
+    let is_usual = mode == native::JitMode::Auto
+        && debugging.skipped_passes.is_empty()
+        && debugging.only.is_none()
+        && debugging.print.is_none();
+    let archive = is_usual.then(|| Box::new(CodeCache::new(crate::settings::code_cache())) as _);
+    let perf_map = launch.emulator.flags.iter().any(|(name, value)| name == "JPperf" && value != "false");
+    let backend = backend(debugging)?;
+    // SAFETY: it is Purlin's own back end, and the node has not started.
+    unsafe { native::install(backend, native::Settings { mode, quick, perf_map, archive }) };
+    Ok(())
+}
+
+pub fn backend(debugging: purlin_native::Debugging) -> Result<native::Backend, String> {
     let backend = purlin_native::backend(debugging)
         .map_err(|error| format!("there is no executable memory: {error}"))?;
-    let backend = backend.ok_or("native code needs a processor of the level x86-64-v3")?;
-    let perf_map = launch.emulator.flags.iter().any(|(name, value)| name == "JPperf" && value != "false");
-    // SAFETY: it is Purlin's own back end, and the node has not started.
-    unsafe { native::install(backend, mode, perf_map) };
-    Ok(())
+    Ok(backend.ok_or("native code needs a processor of the level x86-64-v3")?)
 }
 
 fn configure_bifs(launch: &Launch) -> std::io::Result<()> {

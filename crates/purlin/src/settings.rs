@@ -26,13 +26,22 @@ impl Settings {
     }
 }
 
+fn cache() -> Result<Cache> {
+    Ok(variable("PURLIN_CACHE_DIR").map_or_else(Cache::for_user, |path| Cache::at(path.as_ref()))?)
+}
+
+/// Where native code is kept between runs, if there is such a place.
+pub fn code_cache() -> Option<PathBuf> {
+    Some(cache().ok()?.directory().join("code"))
+}
+
 /// The root or release that this executable is part of. Otherwise finds or downloads OTP, and makes a root.
 pub fn root() -> Result<Root> {
     let executable = env::current_exe()?;
     if let Some(root) = Root::around(&executable) {
         return Ok(root);
     }
-    let cache = variable("PURLIN_CACHE_DIR").map_or_else(Cache::for_user, |path| Cache::at(path.as_ref()))?;
+    let cache = cache()?;
     let configured = variable("PURLIN_OTP_ROOT").map(PathBuf::from);
     let setting = if configured.is_some() { "PURLIN_OTP_ROOT: " } else { "" };
     let otp = purlin_otp::find(configured.as_deref(), &cache).map_err(|error| format!("{setting}{error}"))?;

@@ -29,7 +29,7 @@ pub const MAX_TUPLE_ARITY: usize = (1 << 24) - 1;
 pub const MAX_HEAP_BITS: usize = 64 * 8;
 
 /// What a boxed object is. Each comment gives the words that follow the header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[repr(u8)]
 pub enum Kind {
     /// The elements.

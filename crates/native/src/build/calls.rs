@@ -1,13 +1,14 @@
 //! Calls: inlining them, turning tail recursion into loops, and emitting those that remain.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use purlin_ssa::{self as ssa, Block, Kinds, Op, Reason, Test, Type, Value};
 use purlin_term::Callable;
 use purlin_term::callable::CallableName;
 use purlin_vm::code::Function;
 use purlin_vm::code::bytecode::{Callee, Operand};
-use purlin_vm::native::{Handler, Symbol};
+use purlin_vm::native::{Handler, Symbol, is_kept_quick};
 
 use super::flow::Flow;
 use super::state::Suspended;
@@ -220,15 +221,13 @@ impl Builder {
         callable: &'static Callable,
         args: &[Value],
     ) -> Option<&'static Function> {
-        // SAFETY: the module is held below for as long as the code lives, or the function is dropped with it.
+        // SAFETY: the module is held below for as long as the builder lives, and the code too if it is inlined.
         let (function, module) = unsafe { Function::resolve(callable) }.filter(|_| self.effort.speculate)?;
-        if !function.has_code() || function.code().instructions.len() > LARGEST_LOOKED_AT {
-            return None;
-        }
-        let is_held = std::ptr::eq(&*module, self.root.module())
-            || self.tables.inlined.iter().any(|held| std::sync::Arc::ptr_eq(held, &module));
-        self.tables.inlined.extend((!is_held).then_some(module));
+        self.looked_at.push(module.clone());
         self.should_inline(function, args).then(|| {
+            let is_held = std::ptr::eq(&*module, self.root.module())
+                || self.tables.inlined.iter().any(|held| Arc::ptr_eq(held, &module));
+            self.tables.inlined.extend((!is_held).then_some(module));
             let test = Test::Bound {
                 callable: self.symbol(Symbol::Callable(callable)),
                 function: self.symbol(Symbol::Function(function)),
@@ -243,6 +242,7 @@ impl Builder {
         if !function.has_code()
             || function.code().instructions.len() > LARGEST_LOOKED_AT
             || !self.effort.speculate
+            || is_kept_quick(function.module().name)
             || !instruction.has_run()
             || self.loops.len() > DEEPEST_NESTING
         {

@@ -63,7 +63,11 @@ impl Builder {
 
     pub(super) fn raise(&mut self, bif: &'static Bif, arguments: Span) {
         if pruning::only_raises(self.instruction()) {
-            return self.exit(if bif.is_internal() { Reason::Error } else { Reason::Guess });
+            return self.exit(if bif.is_internal() || !self.effort.speculate {
+                Reason::Error
+            } else {
+                Reason::Guess
+            });
         }
         let (args, symbol) = (self.get_all(arguments), self.symbol(Symbol::Bif(bif)));
         // Nothing follows, so only what the handlers need is live.

@@ -72,6 +72,8 @@ struct Builder {
     types: Vec<Type>,
     flows: HashMap<usize, Rc<Flow>>,
     sizes: HashMap<usize, usize>,
+    /// Keeps the functions in memory whose addresses are the keys of those two.
+    looked_at: Vec<Arc<Module>>,
     block: Block,
     /// False once a test has been found to fail for sure, until another block is entered.
     is_reachable: bool,
@@ -117,6 +119,7 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
         flows: [(std::ptr::from_ref(function) as usize, flow.clone())].into_iter().collect(),
         block,
         sizes: HashMap::default(),
+        looked_at: Vec::new(),
         is_reachable: true,
         checkpoint_age: None,
         is_committed: false,

@@ -2,6 +2,7 @@
 
 mod escript;
 mod links;
+mod precompile;
 mod run;
 mod tools;
 
@@ -17,8 +18,9 @@ use crate::erl::Erl;
 const SETTINGS_HELP: &str = "\
 Environment:
   PURLIN_OTP_ROOT   The Erlang/OTP 29 whose libraries to use (default: found or downloaded)
-  PURLIN_CACHE_DIR  Where downloads are kept (default: the user's cache directory)
+  PURLIN_CACHE_DIR  Where downloads and native code are kept (default: the user's cache directory)
   PURLIN_JIT        auto (default), off, eager or stress
+  PURLIN_JIT_QUICK  Modules, with commas between, that are compiled but not optimized; or all
   PURLIN_GC_STRESS  1 collects garbage at every safepoint";
 
 pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
@@ -38,6 +40,9 @@ pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
     match interface().get_matches_from(arguments).subcommand() {
         Some(("run", matches)) => run::run(&words(matches))?.start(),
         Some(("exec", matches)) => links::exec(&words(matches)),
+        Some(("precompile", matches)) => {
+            precompile::precompile(matches.get_one::<PathBuf>("DIR").expect("DIR is required"))
+        }
         Some(("shims", matches)) => links::shims(matches.get_one::<PathBuf>("DIR").expect("DIR is required")),
         _ => Err("the command must be the first argument".into()),
     }
@@ -78,6 +83,17 @@ fn interface() -> Command {
             Command::new("ct_run").about("Run Common Test"),
             Command::new("dialyzer").about("Run Dialyzer"),
             Command::new("typer").about("Run TypEr"),
+            Command::new("precompile")
+                .about("Put native code inside the .beam files of a build or release")
+                .arg(Arg::new("DIR").required(true).value_parser(value_parser!(PathBuf)))
+                .arg(
+                    Arg::new("cpu")
+                        .long("cpu")
+                        .value_name("LEVEL")
+                        .help("The least processor that the code runs on")
+                        .value_parser(["x86-64-v3"])
+                        .default_value("x86-64-v3"),
+                ),
             Command::new("shims")
                 .about("Make links named erl, erlc, escript and so on in a directory")
                 .arg(Arg::new("DIR").required(true).value_parser(value_parser!(PathBuf))),

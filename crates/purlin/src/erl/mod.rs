@@ -95,6 +95,7 @@ impl Erl {
             init_arguments: init.into_iter().map(OsString::into_vec).collect(),
             emulator,
             jit: settings.jit,
+
             gc_stress: settings.gc_stress,
         }))
     }

@@ -103,6 +103,21 @@ impl LiteralArea {
         unsafe { Term::from_word(self.root) }
     }
 
+    /// Where in the area a term is, with its tag.
+    pub fn offset_of(&self, term: Term<'_>) -> Option<usize> {
+        let (addresses, word) = (&self.storage.as_ref()?.addresses, term.word() as usize);
+        addresses.contains(&word).then(|| word - addresses.start)
+    }
+
+    /// # Safety
+    /// `offset` is what [`LiteralArea::offset_of`] gave for an area that was made from the same term.
+    pub unsafe fn at<'a>(&self, offset: usize) -> Option<Term<'a>> {
+        // SAFETY: copying lays equal terms out alike.
+        self.storage
+            .as_ref()
+            .map(|storage| unsafe { Term::from_word((storage.addresses.start + offset) as u64) })
+    }
+
     pub fn bytes(&self) -> usize {
         self.storage.as_ref().map_or(0, |storage| storage.addresses.len())
     }

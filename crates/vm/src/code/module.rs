@@ -12,7 +12,7 @@ use purlin_term::{Atom, Callable, Heap, LiteralArea, Term, external};
 
 use super::Function;
 use super::nif::Nifs;
-use crate::native::NativeCode;
+use crate::native::{NativeCode, ShelfSlot};
 
 #[derive(Debug)]
 pub enum LoadError {
@@ -67,6 +67,7 @@ pub struct Module {
     /// Kept until the module is purged, because frames of superseded code may be on stacks.
     /// Nothing is added after that, when this is `None`.
     pub(crate) native: Mutex<Option<Vec<NativeCode>>>,
+    pub(crate) shelf: ShelfSlot,
     pub(super) this: Weak<Module>,
 }
 
@@ -122,6 +123,7 @@ impl Module {
                 lambdas,
                 literals,
                 native,
+                shelf: ShelfSlot::default(),
                 this: this.clone(),
             }
         }))
@@ -143,6 +145,13 @@ impl Module {
         let index = self.file.records.iter().position(|record| self.atoms[record.name as usize] == name)?;
         let (definition, defaults) = self.table(1)[index].decode()?;
         Some(RecordType { definition, defaults })
+    }
+
+    /// The literals of the module, or with a function those that its translation has added.
+    pub fn literal_area(&self, function: Option<u32>) -> Option<&LiteralArea> {
+        function.map_or(Some(&self.literals), |index| {
+            self.functions.get(index as usize)?.code().own_literals.as_ref()
+        })
     }
 
     /// The function that a fun of this module runs.

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use purlin_term::layout::Kind;
 use purlin_term::{Callable, Term};
 
+use super::bytecode::{Callee, Op};
+
 /// A set of the classes of term that arithmetic treats differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seen(pub u8);
@@ -271,7 +273,39 @@ impl Profile {
     }
 }
 
+/// A profile in a form that means the same in another run. It leaves out which fun was called.
+pub type SavedProfile = [u64; 3];
+
 impl super::bytecode::Instruction {
+    fn calls_fun(&self) -> bool {
+        matches!(self.op, Op::Call { callee: Callee::Fun, .. } | Op::TailCall { callee: Callee::Fun, .. })
+    }
+
+    pub fn saved_profile(&self) -> SavedProfile {
+        let Profile { forms, counters, only } = &self.profile;
+        let only = if self.only_callee().is_some() { 0 } else { only.load(Relaxed) };
+        [forms.load(Relaxed), counters.load(Relaxed), only]
+    }
+
+    /// Adds what an earlier run saw.
+    pub fn absorb_profile(&self, [forms, counters, only]: SavedProfile, callee: Option<&'static Callable>) {
+        self.profile.forms.fetch_or(forms, Relaxed);
+        self.profile.counters.fetch_add(counters, Relaxed);
+        match callee {
+            _ if !self.calls_fun() && only != 0 => self.profile.agree_on(|| Some(MapLayout(only))),
+            _ if only != 0 => self.profile.only.store(MANY_CALLEES, Relaxed),
+            Some(callee) if self.calls_fun() && self.profile.only.load(Relaxed) == 0 => {
+                self.profile.record_callee(callee)
+            }
+            _ => (),
+        }
+    }
+
+    pub(crate) fn forget_profile(&self) {
+        let Profile { forms, counters, only } = &self.profile;
+        [forms, counters, only].into_iter().for_each(|word| word.store(0, Relaxed));
+    }
+
     /// Whether the interpreter has run it. Only calls, tests, helpers and failures keep count.
     pub fn has_run(&self) -> bool {
         self.profile.counts() != (0, 0)
@@ -279,13 +313,7 @@ impl super::bytecode::Instruction {
 
     /// The one fun that this instruction has called, if it calls funs.
     pub fn only_callee(&self) -> Option<&'static Callable> {
-        use super::bytecode::{Callee, Op};
-        match self.op {
-            // SAFETY: it is a call to a fun.
-            Op::Call { callee: Callee::Fun, .. } | Op::TailCall { callee: Callee::Fun, .. } => unsafe {
-                self.profile.only_callee()
-            },
-            _ => None,
-        }
+        // SAFETY: it is a call to a fun.
+        self.calls_fun().then(|| unsafe { self.profile.only_callee() })?
     }
 }

@@ -169,6 +169,7 @@ impl Context {
             return self.yield_before(Next::Function(function));
         }
         self.safepoint(function.arity as usize);
+        function.tiering.end_provisional_code(function);
         if function.native.load(Ordering::Relaxed) == native::stubs().interpret_function {
             function.tiering.count_call(function);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use purlin_term::{Callable, Term};
 
-use super::{Executable, Site};
+use super::{Effort, Executable, Site};
 use crate::Bif;
 use crate::code::{Function, Module};
 
@@ -39,7 +39,27 @@ impl Symbol {
     }
 }
 
-#[derive(Clone, Copy)]
+macro_rules! symbol_conversions {
+    ($($variant:ident($type:ty))*) => {$(
+        impl From<$type> for Symbol {
+            fn from(value: $type) -> Symbol {
+                Symbol::$variant(value)
+            }
+        }
+
+        impl TryFrom<Symbol> for $type {
+            type Error = ();
+
+            fn try_from(symbol: Symbol) -> Result<$type, ()> {
+                if let Symbol::$variant(value) = symbol { Ok(value) } else { Err(()) }
+            }
+        }
+    )*};
+}
+
+symbol_conversions!(Term(Term<'static>) Callable(&'static Callable) Function(&'static Function) Bif(&'static Bif));
+
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub enum RelocationKind {
     Absolute64,
     Absolute32,
@@ -55,6 +75,7 @@ pub struct Relocation {
 
 /// One compiled function.
 pub struct Artifact {
+    pub effort: Effort,
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
     pub entry: usize,
@@ -80,7 +101,7 @@ pub(crate) struct NativeCode {
 impl Artifact {
     /// `None` if the memory for code is used up.
     pub(crate) fn link(self, stubs: &[usize]) -> Option<NativeCode> {
-        let Artifact { mut bytes, relocations, entry, fun_entry, frame_words, sites, inlined } = self;
+        let Artifact { mut bytes, relocations, entry, fun_entry, frame_words, sites, inlined, .. } = self;
         let memory = Executable::reserve(bytes.len()).ok()?;
         let start = memory.address();
         for Relocation { offset, kind, symbol } in relocations {

@@ -2,13 +2,17 @@
 
 use purlin_term::layout::Kind;
 use purlin_term::{Callable, Term};
+use serde::{Deserialize, Serialize};
 
 use crate::Bif;
 use crate::code::Function;
 use crate::code::bytecode::Position;
 
 /// A call or an exit. It describes the native frame in terms of the interpreter's, inlined ones included.
-pub struct Site {
+///
+/// The parameters are how it refers to functions, terms, callables and BIFs. Stored code numbers them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Site<F = &'static Function, T = Term<'static>, C = &'static Callable, B = &'static Bif> {
     /// The frame's size, its return address aside.
     pub frame_words: u32,
     /// At a call, the slots that hold terms.
@@ -16,16 +20,16 @@ pub struct Site {
     pub kind: SiteKind,
     pub handler: Handler,
     /// The function that was compiled, and how many times it had been before.
-    pub owner: &'static Function,
+    pub owner: F,
     pub generation: u32,
     /// The outermost first.
-    pub frames: Box<[FrameState]>,
+    pub frames: Box<[FrameState<F>]>,
     /// Indexes into `values`. For each frame: the Y registers from the last, the X registers, the float registers.
     pub registers: Box<[u32]>,
-    pub values: Box<[Recipe]>,
+    pub values: Box<[Recipe<Location, T, C, B>]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SiteKind {
     Call,
     /// A speculation failed. Enough of these get the function compiled again.
@@ -38,7 +42,7 @@ pub enum SiteKind {
 }
 
 /// Where the innermost `try` or `catch` that any of a site's frames is inside has its handler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Handler {
     None,
     Interpreted,
@@ -50,16 +54,16 @@ pub enum Handler {
 pub const CAUGHT: Term<'static> = Term::catch(0);
 
 /// Where an interpreted frame would be, and how many registers of each kind it has.
-#[derive(Clone, Copy)]
-pub struct FrameState {
-    pub function: &'static Function,
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct FrameState<F = &'static Function> {
+    pub function: F,
     pub position: Position,
     pub y: u32,
     pub x: u32,
     pub floats: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Location {
     /// An index into the processor's registers, as the exit stub saves them.
     Register(u8),
@@ -67,10 +71,10 @@ pub enum Location {
 }
 
 /// How to get a term. Indexes name earlier values, so an allocation that was optimized away can be made up for.
-#[derive(Clone)]
-pub enum Recipe<Place = Location> {
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Recipe<Place = Location, T = Term<'static>, C = &'static Callable, B = &'static Bif> {
     Term(Place),
-    Constant(Term<'static>),
+    Constant(T),
     Float(Place),
     FloatConstant(f64),
     /// An integer from its 64 unsigned bits.
@@ -81,25 +85,79 @@ pub enum Recipe<Place = Location> {
     Object(Kind, Box<[u32]>),
     /// A copy of one of those, with other values in the fields at these indexes.
     Updated(u32, Box<[(u32, u32)]>),
-    Fun(&'static Callable, Box<[u32]>),
+    Fun(C, Box<[u32]>),
     /// The result of an operator that cannot fail.
-    Computed(&'static Bif, u32, u32),
+    Computed(B, u32, u32),
 }
 
-impl<Place> Recipe<Place> {
-    pub fn located(self, locate: impl FnOnce(Place) -> Location) -> Recipe {
-        match self {
+fn renamed<From, To, Result: TryFrom<To>>(
+    name: impl Into<From>,
+    rename: &mut impl FnMut(From) -> Option<To>,
+) -> Option<Result> {
+    rename(name.into())?.try_into().ok()
+}
+
+impl<Place, T, C, B> Recipe<Place, T, C, B> {
+    /// The same recipe, with its place and what it refers to in other terms.
+    pub fn converted<From, To, P2, T2: TryFrom<To>, C2: TryFrom<To>, B2: TryFrom<To>>(
+        self,
+        locate: impl FnOnce(Place) -> P2,
+        rename: &mut impl FnMut(From) -> Option<To>,
+    ) -> Option<Recipe<P2, T2, C2, B2>>
+    where
+        T: Into<From>,
+        C: Into<From>,
+        B: Into<From>,
+    {
+        Some(match self {
             Recipe::Term(place) => Recipe::Term(locate(place)),
             Recipe::Float(place) => Recipe::Float(locate(place)),
             Recipe::Word(place) => Recipe::Word(locate(place)),
-            Recipe::Constant(term) => Recipe::Constant(term),
+            Recipe::Constant(term) => Recipe::Constant(renamed(term, rename)?),
             Recipe::FloatConstant(value) => Recipe::FloatConstant(value),
             Recipe::WordConstant(value) => Recipe::WordConstant(value),
             Recipe::Cons(head, tail) => Recipe::Cons(head, tail),
             Recipe::Object(kind, fields) => Recipe::Object(kind, fields),
             Recipe::Updated(source, changes) => Recipe::Updated(source, changes),
-            Recipe::Fun(callable, captured) => Recipe::Fun(callable, captured),
-            Recipe::Computed(operator, left, right) => Recipe::Computed(operator, left, right),
-        }
+            Recipe::Fun(callable, captured) => Recipe::Fun(renamed(callable, rename)?, captured),
+            Recipe::Computed(operator, left, right) => {
+                Recipe::Computed(renamed(operator, rename)?, left, right)
+            }
+        })
+    }
+}
+
+impl<F, T, C, B> Site<F, T, C, B> {
+    /// The same site, with what it refers to in other terms.
+    pub fn renamed<From, To, F2: TryFrom<To>, T2: TryFrom<To>, C2: TryFrom<To>, B2: TryFrom<To>>(
+        self,
+        rename: &mut impl FnMut(From) -> Option<To>,
+    ) -> Option<Site<F2, T2, C2, B2>>
+    where
+        F: Into<From>,
+        T: Into<From>,
+        C: Into<From>,
+        B: Into<From>,
+    {
+        let Site { frame_words, roots, kind, handler, owner, generation, frames, registers, values } = self;
+        let frame = |FrameState { function, position, y, x, floats }| {
+            Some(FrameState { function: renamed(function, rename)?, position, y, x, floats })
+        };
+        let frames = frames.into_iter().map(frame).collect::<Option<_>>()?;
+        let values = values
+            .into_iter()
+            .map(|recipe| recipe.converted(|place| place, rename))
+            .collect::<Option<_>>()?;
+        Some(Site {
+            frame_words,
+            roots,
+            kind,
+            handler,
+            owner: renamed(owner, rename)?,
+            generation,
+            frames,
+            registers,
+            values,
+        })
     }
 }

@@ -1,127 +1,65 @@
 //! Deciding when a function is compiled, and putting the result to use.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock};
-use std::thread::Thread;
+use std::mem::offset_of;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering, Ordering::Relaxed};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use purlin_term::Callable;
 use purlin_term::callable::CallableName;
 
-use super::Artifact;
-use crate::code::{self, Function, Module};
-use crate::{Context, scheduler};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum JitMode {
-    /// Compile hot functions, off the schedulers.
-    Auto,
-    /// Compile each function before its first call.
-    Eager,
-    /// Compile early, and discard code at random.
-    Stress,
-}
-
-/// Why native code gave control back.
-#[repr(u32)]
-pub enum Left {
-    /// To an interpreted frame or a barrier, whose return address is on top.
-    Returning,
-    CallingCallable,
-    CallingFunction,
-    BifStopped,
-    /// The return address on top is that of an exit's site.
-    AtExit,
-}
-
-/// The code through which the runtime and native code reach each other.
-pub struct Stubs {
-    /// Switches to the process's stack, and calls the entry or, given 0, returns to the top frame.
-    pub enter: unsafe extern "C" fn(*mut Context, usize) -> Left,
-    /// The return address of every interpreted frame.
-    pub return_to_interpreter: usize,
-    pub barrier: usize,
-    /// The entries of functions and callables that have no native code.
-    pub interpret_function: usize,
-    pub interpret_callable: usize,
-}
-
-#[derive(Clone, Copy)]
-pub struct Effort {
-    /// How many times the function has been compiled before.
-    pub generation: u32,
-    /// Whether the code may leave on a wrong guess.
-    pub speculate: bool,
-    /// A branch that has not been taken in this many runs is left out.
-    pub trust: u32,
-}
-
-pub struct Backend {
-    pub stubs: Stubs,
-    /// The addresses that `Symbol::Stub` numbers.
-    pub stub_addresses: Vec<usize>,
-    /// The function's module is held during the call. `None` leaves the function interpreted.
-    pub compile: fn(&'static Function, Effort) -> Option<Artifact>,
-}
+use super::backend::{Installed, installed};
+use super::{Artifact, Effort, JitMode, Restored, archive, compiler_thread, is_kept_quick, stubs};
+use crate::code::{self, Function};
 
 /// Compiling a function takes about as long as interpreting it a few thousand times.
 const CALLS_BEFORE_COMPILING: u32 = 1000;
+/// Restoring it takes far less. That is tried again each time the count doubles, since it needs
+/// whatever it has inlined to be loaded.
+const CALLS_BEFORE_RESTORING: u32 = 32;
 const WRONG_GUESSES_BEFORE_RECOMPILING: u32 = 16;
+/// After this many tries, branches that have not been taken are compiled too.
+const PRUNING_GENERATIONS: u32 = 3;
 /// After this many tries a function is compiled with no guesses, which ends the recompiling.
 const SPECULATIVE_GENERATIONS: u32 = 8;
-const PRUNING_GENERATIONS: u32 = 3;
 
-struct Installed {
-    mode: JitMode,
-    stub_addresses: Vec<usize>,
-    compile: fn(&'static Function, Effort) -> Option<Artifact>,
-    /// Names the code for Linux `perf`.
-    perf_map: Option<Mutex<std::fs::File>>,
-}
+/// Where in a function provisional code counts down. Below 0, it has the runtime make the call.
+pub const PROVISIONAL_CALLS_LEFT: i32 = offset_of!(Function, tiering.provisional_calls_left) as i32;
 
-extern "C" fn no_native_code(_: *mut Context, _: usize) -> Left {
-    unreachable!("without a back end, no entry or return address is native")
-}
-
-/// Without a back end, these only have to differ from each other.
-static mut STUBS: Stubs = Stubs {
-    enter: no_native_code,
-    return_to_interpreter: 1,
-    barrier: 2,
-    interpret_function: 3,
-    interpret_callable: 4,
-};
-static INSTALLED: OnceLock<Installed> = OnceLock::new();
 static THRESHOLD: AtomicU32 = AtomicU32::new(u32::MAX);
 
-/// Turns native code on. With `perf_map`, its names are written where Linux `perf` looks for them.
-///
-/// # Safety
-/// The back end follows the conventions of this module, and no module has been prepared, nor any
-/// callable made, nor any scheduler started.
-pub unsafe fn install(backend: Backend, mode: JitMode, perf_map: bool) {
-    let Backend { stubs, stub_addresses, compile } = backend;
-    purlin_term::callable::set_default_entry(stubs.interpret_callable);
-    // SAFETY: nothing reads the stubs yet.
-    unsafe { STUBS = stubs };
-    let perf_map = perf_map
-        .then(|| std::fs::File::create(format!("/tmp/perf-{}.map", std::process::id())).ok())
-        .flatten();
-    INSTALLED.get_or_init(|| Installed { mode, stub_addresses, compile, perf_map: perf_map.map(Mutex::new) });
+#[derive(Clone, Copy)]
+pub(super) struct Totals {
+    pub compiled: usize,
+    pub restored: usize,
+    /// The rest are of what was compiled.
+    pub microseconds: usize,
+    pub native_bytes: usize,
+    pub beam_bytes: usize,
+}
+
+pub(super) static TOTALS: Mutex<Totals> =
+    Mutex::new(Totals { compiled: 0, restored: 0, microseconds: 0, native_bytes: 0, beam_bytes: 0 });
+
+fn compile_counted(installed: &Installed, function: &'static Function, effort: Effort) -> Option<Artifact> {
+    let start = Instant::now();
+    let artifact = (installed.compile)(function, effort)?;
+    let mut totals = TOTALS.lock();
+    totals.compiled += 1;
+    totals.microseconds += start.elapsed().as_micros() as usize;
+    totals.native_bytes += artifact.bytes.len();
+    totals.beam_bytes += function.module().file.functions[function.index as usize].code.len();
+    Some(artifact)
+}
+
+pub(super) fn start(mode: JitMode) {
     let threshold = match mode {
         JitMode::Auto => CALLS_BEFORE_COMPILING,
         JitMode::Eager => 0,
         JitMode::Stress => 2,
     };
     THRESHOLD.store(threshold, Relaxed);
-}
-
-#[inline(always)]
-pub(crate) fn stubs() -> &'static Stubs {
-    let stubs = &raw const STUBS;
-    // SAFETY: they are written only by `install`, before anything reads them.
-    unsafe { &*stubs }
 }
 
 #[inline(always)]
@@ -136,9 +74,12 @@ pub(crate) struct Tiering {
     wrong_guesses: AtomicU32,
     generation: AtomicU32,
     frame_words: AtomicU32,
+    provisional_calls_left: AtomicI64,
     fun_entry: AtomicUsize,
-    /// Set while a compilation is pending, and for good once one has failed.
+    /// Set while its code is being changed, and for good once a compilation has failed.
     is_claimed: AtomicBool,
+    /// Whether its code is from an earlier run.
+    is_restored: AtomicBool,
 }
 
 impl Tiering {
@@ -158,6 +99,12 @@ impl Tiering {
         self.calls.load(Relaxed)
     }
 
+    /// What it has cost in the interpreter so far.
+    pub(super) fn urgency(&self) -> u64 {
+        const CALLS_PER_EXIT: u64 = 8;
+        u64::from(self.calls()) + CALLS_PER_EXIT * u64::from(self.wrong_guesses.load(Relaxed))
+    }
+
     /// The most stack that any of its native code takes.
     #[inline(always)]
     pub fn frame_words(&self) -> usize {
@@ -175,94 +122,150 @@ impl Tiering {
         if !is_enabled() {
             return;
         }
+        let calls = self.calls();
         if self.is_due() {
             self.request(function);
+        } else if calls >= CALLS_BEFORE_RESTORING && calls.is_power_of_two() {
+            self.restore_if_at_hand(function);
         }
-        self.calls.store(self.calls.load(Relaxed).saturating_add(1), Relaxed);
+        self.calls.store(self.calls().saturating_add(1), Relaxed);
     }
 
     pub fn count_wrong_guess(&self, function: &'static Function, generation: u32) {
-        if generation + 1 == self.generation.load(Relaxed)
+        let is_enough = generation + 1 == self.generation.load(Relaxed)
             && generation < SPECULATIVE_GENERATIONS
-            && self.wrong_guesses.fetch_add(1, Relaxed) >= WRONG_GUESSES_BEFORE_RECOMPILING << generation
-        {
-            self.request(function);
+            && function.native.load(Relaxed) != stubs().interpret_function
+            && self.wrong_guesses.fetch_add(1, Relaxed) >= WRONG_GUESSES_BEFORE_RECOMPILING << generation;
+        if !is_enough {
+            return;
+        }
+        if !self.is_restored.swap(false, Relaxed) {
+            return self.request(function);
+        }
+        // It was made for another program. Adding to that profile would give code that suits neither.
+        function.code().instructions.iter().for_each(|instruction| instruction.forget_profile());
+        self.generation.store(0, Relaxed);
+        self.interpret_again(function);
+    }
+
+    #[inline(always)]
+    pub fn end_provisional_code(&self, function: &'static Function) {
+        if self.provisional_calls_left.load(Relaxed) < 0 {
+            self.provisional_calls_left.store(0, Relaxed);
+            // Older provisional code may still be calling itself.
+            if self.generation.load(Relaxed) == 0 {
+                self.interpret_again(function);
+            }
         }
     }
 
     /// Under stress, now and then sends a function that has yielded back to the interpreter.
     pub fn disturb(&self, function: &'static Function) {
-        if INSTALLED.get().is_some_and(|installed| installed.mode == JitMode::Stress)
+        if installed().is_some_and(|installed| installed.settings.mode == JitMode::Stress)
             && self.generation.load(Relaxed) < 2 * SPECULATIVE_GENERATIONS
             && purlin_term::identifier::next_reference_id().is_multiple_of(3)
         {
-            self.calls.store(0, Relaxed);
-            function.native.store(stubs().interpret_function, Ordering::Release);
-            code::rebind(function);
+            self.interpret_again(function);
         }
     }
 
     #[cold]
+    fn interpret_again(&self, function: &'static Function) {
+        if function.native.swap(stubs().interpret_function, Ordering::AcqRel) != stubs().interpret_function {
+            self.calls.store(0, Relaxed);
+            code::rebind(function);
+        }
+    }
+
+    fn claim(&self) -> bool {
+        !self.is_claimed.swap(true, Ordering::Acquire)
+    }
+
+    #[cold]
     fn request(&self, function: &'static Function) {
-        if self.is_claimed.swap(true, Ordering::Acquire) {
-            return;
-        }
-        match INSTALLED.get().map(|installed| installed.mode) {
-            Some(JitMode::Auto) => enqueue(function),
-            _ => compile(function),
+        match installed() {
+            _ if !self.claim() => (),
+            Some(installed) if installed.settings.mode != JitMode::Auto => self.compile(function),
+            _ => compiler_thread::compile(function),
         }
     }
-}
 
-/// The functions that wait for the compiler's thread, each with what keeps it in memory.
-static WAITING: Mutex<Vec<(&'static Function, Arc<Module>)>> = Mutex::new(Vec::new());
-
-fn enqueue(function: &'static Function) {
-    static COMPILER: LazyLock<Thread> =
-        LazyLock::new(|| scheduler::spawn_thread("compiler", compile_waiting));
-    WAITING.lock().push((function, function.hold()));
-    COMPILER.unpark();
-}
-
-/// Takes first whichever has cost the most in the interpreter so far.
-fn compile_waiting() {
-    const CALLS_PER_EXIT: u64 = 8;
-    let urgency = |tiering: &Tiering| {
-        u64::from(tiering.calls()) + CALLS_PER_EXIT * u64::from(tiering.wrong_guesses.load(Relaxed))
-    };
-    loop {
-        let mut waiting = WAITING.lock();
-        let most_urgent = (0..waiting.len()).max_by_key(|&index| urgency(&waiting[index].0.tiering));
-        let next = most_urgent.map(|index| waiting.swap_remove(index));
-        drop(waiting);
-        next.map_or_else(std::thread::park, |(function, _held)| compile(function));
+    #[cold]
+    fn restore_if_at_hand(&self, function: &'static Function) {
+        if let Some(installed) = installed()
+            && archive::is_at_hand(function)
+            && self.claim()
+            && !self.restore(installed, function, true)
+        {
+            self.is_claimed.store(false, Ordering::Release);
+        }
     }
-}
 
-fn compile(function: &'static Function) {
-    let (Some(installed), tiering) = (INSTALLED.get(), &function.tiering) else { return };
-    let generation = tiering.generation.load(Relaxed);
-    let trust = match installed.mode {
-        _ if generation >= PRUNING_GENERATIONS => u32::MAX,
-        JitMode::Stress => 1,
-        _ => 64,
-    };
-    let effort = Effort { generation, speculate: generation < SPECULATIVE_GENERATIONS, trust };
-    let Some(artifact) = (installed.compile)(function, effort) else { return };
-    let bytes = artifact.bytes.len() - artifact.fun_entry;
-    let Some(code) = artifact.link(&installed.stub_addresses) else { return };
-    if let Some(perf_map) = &installed.perf_map {
-        _ = writeln!(perf_map.lock(), "{:x} {bytes:x} {function}", code.fun_entry);
+    fn restore(&self, installed: &Installed, function: &'static Function, may_be_provisional: bool) -> bool {
+        let Some(Restored { artifact, calls }) = archive::take(function) else { return false };
+        let is_provisional = artifact.effort.is_provisional;
+        if is_provisional && !may_be_provisional {
+            return false;
+        }
+        TOTALS.lock().restored += 1;
+        self.calls.fetch_add(calls, Relaxed);
+        self.is_restored.store(!is_provisional, Relaxed);
+        self.adopt(installed, function, artifact);
+        true
     }
-    let mut kept = function.module().native.lock();
-    let Some(all) = kept.as_mut() else { return };
-    tiering.frame_words.fetch_max(code.frame_words as u32, Relaxed);
-    tiering.fun_entry.store(code.fun_entry, Relaxed);
-    tiering.generation.store(generation + 1, Relaxed);
-    tiering.wrong_guesses.store(0, Relaxed);
-    function.native.store(code.entry, Ordering::Release);
-    all.push(code);
-    drop(kept);
-    code::rebind(function);
-    tiering.is_claimed.store(false, Ordering::Release);
+
+    /// Does nothing if the function is being compiled already.
+    pub(super) fn compile_now(&self, function: &'static Function) {
+        let is_interpreted = function.native.load(Relaxed) == stubs().interpret_function;
+        let Some(installed) = installed().filter(|_| is_interpreted && self.claim()) else { return };
+        if self.calls() >= CALLS_BEFORE_RESTORING.min(THRESHOLD.load(Relaxed))
+            || is_kept_quick(function.module().name)
+        {
+            self.compile(function);
+        } else if let Some(artifact) = compile_counted(installed, function, Effort::PROVISIONAL) {
+            self.adopt(installed, function, artifact);
+        }
+    }
+
+    /// The function has been claimed.
+    pub(super) fn compile(&self, function: &'static Function) {
+        let Some(installed) = installed() else { return };
+        let generation = self.generation.load(Relaxed);
+        let trust = match installed.settings.mode {
+            JitMode::Stress => 1,
+            _ => 64,
+        };
+        let effort = match generation {
+            _ if is_kept_quick(function.module().name) => Effort::QUICK,
+            0 if self.restore(installed, function, false) => return,
+            0..PRUNING_GENERATIONS => Effort { speculate: true, trust, ..Effort::QUICK },
+            _ => Effort { speculate: generation < SPECULATIVE_GENERATIONS, ..Effort::QUICK },
+        };
+        if let Some(artifact) = compile_counted(installed, function, Effort { generation, ..effort }) {
+            archive::keep(function, &artifact);
+            self.adopt(installed, function, artifact);
+        }
+    }
+
+    /// Makes the code the function's, and ends the claim.
+    fn adopt(&self, installed: &Installed, function: &'static Function, artifact: Artifact) {
+        let (bytes, effort) = (artifact.bytes.len() - artifact.fun_entry, artifact.effort);
+        let Some(code) = artifact.link(&installed.stub_addresses) else { return };
+        if let Some(perf_map) = &installed.perf_map {
+            _ = writeln!(perf_map.lock(), "{:x} {bytes:x} {function}", code.fun_entry);
+        }
+        let mut kept = function.module().native.lock();
+        let Some(all) = kept.as_mut() else { return };
+        self.frame_words.fetch_max(code.frame_words as u32, Relaxed);
+        self.fun_entry.store(code.fun_entry, Relaxed);
+        self.generation.store(if effort.is_provisional { 0 } else { effort.generation + 1 }, Relaxed);
+        self.provisional_calls_left
+            .store(if effort.is_provisional { CALLS_BEFORE_COMPILING.into() } else { 0 }, Relaxed);
+        self.wrong_guesses.store(0, Relaxed);
+        function.native.store(code.entry, Ordering::Release);
+        all.push(code);
+        drop(kept);
+        code::rebind(function);
+        self.is_claimed.store(false, Ordering::Release);
+    }
 }

@@ -7,7 +7,7 @@ mod sites;
 use purlin_term::layout;
 use purlin_vm::code::Function;
 use purlin_vm::execution::offsets;
-use purlin_vm::native::{Artifact, Site, Symbol};
+use purlin_vm::native::{Artifact, Effort, PROVISIONAL_CALLS_LEFT, Site, Symbol};
 use regalloc2::{Allocation, Edit, InstPosition, Output, RegClass};
 use smallvec::SmallVec;
 
@@ -51,7 +51,7 @@ struct Emitter<'a> {
     allocation: &'a Output,
     tables: &'a Tables,
     function: &'static Function,
-    generation: u32,
+    effort: Effort,
     frame_bytes: i32,
     entry: Label,
     /// By block: its label, and the number of its first instruction.
@@ -68,7 +68,7 @@ pub fn emit(
     allocation: &Output,
     tables: &Tables,
     function: &'static Function,
-    generation: u32,
+    effort: Effort,
 ) -> Artifact {
     let mut asm = Assembler::default();
     let starts =
@@ -81,7 +81,7 @@ pub fn emit(
         allocation,
         tables,
         function,
-        generation,
+        effort,
         frame_bytes: 8 * allocation.num_spillslots as i32,
         blocks,
         destinations: Vec::new(),
@@ -93,7 +93,16 @@ pub fn emit(
     let (fun_entry, entry) = emitter.function();
     let Emitter { asm, sites, .. } = emitter;
     let (frame_words, inlined) = (allocation.num_spillslots, tables.inlined.clone());
-    Artifact { bytes: asm.bytes, relocations: asm.relocations, entry, fun_entry, frame_words, sites, inlined }
+    Artifact {
+        effort,
+        bytes: asm.bytes,
+        relocations: asm.relocations,
+        entry,
+        fun_entry,
+        frame_words,
+        sites,
+        inlined,
+    }
 }
 
 fn slot(allocation: Allocation) -> Place {
@@ -197,6 +206,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn prologue(&mut self, must_wait: Label) {
+        if self.effort.is_provisional {
+            self.asm.symbol(SCRATCH, Symbol::Function(self.function));
+            self.asm.basic_immediate(Basic::Sub, memory(SCRATCH, PROVISIONAL_CALLS_LEFT), 1);
+            self.asm.jump_if(Flag::SIGN, must_wait);
+        }
         self.asm.basic_immediate(Basic::Sub, REDUCTIONS, 1);
         self.asm.jump_if(!Flag::GREATER, must_wait);
         let has_calls =

@@ -1,6 +1,6 @@
 //! Exits, and the descriptions of the frame that they and calls leave for the runtime.
 
-use purlin_vm::native::{Handler, Location, Recipe, Site, SiteKind};
+use purlin_vm::native::{Handler, Location, Recipe, Site, SiteKind, Symbol};
 use regalloc2::{Allocation, RegClass};
 
 use super::{Emitter, Placed};
@@ -58,7 +58,11 @@ impl<'a> Emitter<'a> {
             Some(register) => Location::Register(register.hw_enc() as u8),
             None => Location::Slot(allocation.index() as u32),
         };
-        let recipe = |part: &Recipe<usize>| part.clone().located(|index| location(kept[index]));
+        let recipe = |part: &Recipe<usize>| {
+            part.clone()
+                .converted(|index| location(kept[index]), &mut Some::<Symbol>)
+                .expect("each symbol keeps its kind")
+        };
         let mut roots = Vec::new();
         if kind == SiteKind::Call {
             assert!(kept.iter().all(|allocation| allocation.is_stack()), "a call leaves no register");
@@ -75,7 +79,7 @@ impl<'a> Emitter<'a> {
             kind,
             handler: if kind == SiteKind::Call { shape.handler } else { Handler::None },
             owner: self.function,
-            generation: self.generation,
+            generation: self.effort.generation,
             frames: shape.frames[..].into(),
             registers: state.values[..].into(),
             values: state.parts.iter().map(recipe).collect(),
