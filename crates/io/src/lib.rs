@@ -1,13 +1,14 @@
 //! What Erlang code calls to reach the world outside the node: files, the terminal, ports and the OS.
 
 mod buffer;
-mod descriptor;
+pub mod descriptor;
 mod display;
 mod environment;
-mod file;
+pub mod file;
 pub mod names;
+pub mod net;
 pub mod port;
-mod reply;
+pub mod reply;
 pub mod signals;
 mod tty;
 

@@ -57,7 +57,7 @@ fn flat_text(list: Term<'_>) -> Option<String> {
 }
 
 /// A string. Bytes that are not in the node's encoding are taken as Latin-1.
-pub(crate) fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
+pub fn decode<'a>(heap: &'a Heap, bytes: &[u8]) -> Term<'a> {
     match (encoding(), str::from_utf8(bytes)) {
         (Encoding::Utf8(_), Ok(text)) => heap.string(text),
         _ => heap.list(bytes.iter().copied()),

@@ -7,6 +7,7 @@ use purlin_code_cache::CodeCache;
 use purlin_ets as _;
 use purlin_io::names::{self, Encoding};
 use purlin_io::signals::Interrupt;
+use purlin_socket as _;
 use purlin_term::atom;
 use purlin_vm::{BootSettings, native, scheduler};
 

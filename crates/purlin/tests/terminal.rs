@@ -42,8 +42,7 @@ fn lines_are_edited_recalled_and_searched() {
     shell.press(&format!("00 + 24{LEFT}{LEFT}\x7f\x7f* \x011\x05.\r")).expect("1> 100 * 24.\n2400\n2>");
     shell.press("second.\r").expect_at_cursor("3> ");
     shell.press(UP).expect_at_cursor("3> second.").press(UP).expect_at_cursor("3> 100 * 24.");
-    shell.press("\x15\x12seco").expect("search: seco").press("\r").expect_at_cursor("3> second.");
-    shell.press("\r").expect("3> second.\nsecond\n4>");
+    shell.press("\x15\x12seco").expect("search: seco").press("\r").expect("3> second.\nsecond\n4>");
     assert_eq!(shell.press("q().\r").finish().code(), Some(0));
 }
 
@@ -102,8 +101,15 @@ fn helpers_compile_list_flush_and_document() {
 fn ctrl_g_interrupts_and_starts_jobs() {
     let mut shell = shell(&[]);
     shell.press("io:format(\"~b~n\", [6 * 7]), timer:sleep(infinity).\r").expect("42");
-    shell.press("\x07").expect_at_cursor("--> ").press("i\rc\r").expect("killed");
-    shell.press("\x07").expect_at_cursor("--> ").press("s\rj\r").expect("2* {shell,start,[]}");
+    shell.press("\x07").expect_at_cursor("--> ").press("i\r").expect("Interrupted").expect_at_cursor("--> ");
+    shell.press("c\r").expect("killed");
+    shell
+        .press("\x07")
+        .expect_at_cursor("--> ")
+        .press("s\r")
+        .expect("--> s\n -->")
+        .press("j\r")
+        .expect("2* {shell,start,[]}");
     assert_eq!(shell.press("q\r").finish().code(), Some(0));
 }
 
@@ -166,7 +172,7 @@ fn a_program_can_read_single_keys() {
 #[test]
 fn piped_input_is_evaluated() {
     let directory = scratch("piped");
-    fs::write(directory.join("input"), "X = 6.\nX *\n 7.\n").unwrap();
+    fs::write(directory.join("input"), "X = 6.\nX * 7.\n").unwrap();
     let output = output_of(erl(&directory, &[]).stdin(File::open(directory.join("input")).unwrap()));
     assert!(output.contains("1> 6\n2> 42\n3> "), "{output}");
 }

@@ -13,6 +13,6 @@ mod settings;
 mod statistics;
 mod test_hooks;
 
-pub use info::TAINTS;
 pub use break_menu::show as show_break_menu;
+pub use info::TAINTS;
 pub use settings::{Settings, configure, get as settings};

@@ -45,7 +45,7 @@ fn close_files_of(cx: &Context, _reason: Term<'_>) {
 }
 
 #[derive(Clone)]
-struct Handle(Arc<OpenFile>);
+pub struct Handle(Arc<OpenFile>);
 
 impl FromTerm<'_> for Handle {
     fn from_term(term: Term<'_>) -> Option<Handle> {
@@ -69,7 +69,7 @@ impl Handle {
         }))
     }
 
-    fn file(&self) -> io::Result<Arc<File>> {
+    pub fn file(&self) -> io::Result<Arc<File>> {
         self.0.file.lock().clone().ok_or_else(invalid)
     }
 

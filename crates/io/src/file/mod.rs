@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use handle::Handle;
 use purlin_term::{FromTerm, Term};
 
 /// A name as `internal_name2native` leaves it, with a NUL at the end.

@@ -15,7 +15,7 @@ use super::inet::{Inet, Protocol};
 use super::ram_file::RamFile;
 use super::resolver::Resolver;
 use super::spawn::{self, Program};
-use super::stream::{Endpoints, Stream};
+use super::stream::{BusyLimits, Endpoints, Stream};
 use super::{Driver, OpenPort};
 use crate::reply::posix;
 use crate::{descriptor, environment, names};
@@ -23,6 +23,7 @@ use crate::{descriptor, environment, names};
 #[derive(Clone, Default)]
 pub struct Options {
     pub framing: Framing,
+    pub busy_limits: BusyLimits,
     pub binary: bool,
     pub eof: bool,
     pub exit_status: bool,
@@ -90,14 +91,19 @@ impl Options {
                     self.variables.push((environment::name(name)?, value));
                 }
             }
-            // These tune stock's scheduling of ports.
+            "busy_limits_port" => self.busy_limits = busy_limits(value)?,
+            // A sender runs the port's code itself, so there is no queue of commands, and nothing to schedule.
+            "busy_limits_msgq" => _ = busy_limits(value)?,
             "parallelism" => _ = value.as_bool()?,
-            "busy_limits_port" | "busy_limits_msgq" if value == atom!("disabled") => {}
-            "busy_limits_port" | "busy_limits_msgq" => _ = value.decode::<(usize, usize)>()?,
             _ => return None,
         }
         Some(())
     }
+}
+
+fn busy_limits(value: Term<'_>) -> Option<BusyLimits> {
+    let (low, high) = if value == atom!("disabled") { (usize::MAX, usize::MAX) } else { value.decode()? };
+    (low > 0 && high > 0).then_some(BusyLimits { low: low.min(high), high })
 }
 
 #[bif("erts_internal:open_port/2")]
@@ -146,7 +152,7 @@ fn open<'a>(cx: &'a Context, name: Term<'a>, options: Options) -> Option<BifResu
 
 fn descriptors(input: i32, output: i32, options: &Options) -> io::Result<Endpoints> {
     let input = options.reads.then(|| descriptor::duplicate(input)).transpose()?;
-    let output = options.writes.then(|| descriptor::duplicate(output)).transpose()?;
+    let output = options.writes.then(|| descriptor::duplicate(output).map(Arc::new)).transpose()?;
     Ok(Endpoints { input, output, child: None })
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use purlin_vm::scheduler;
 
@@ -39,7 +39,7 @@ pub fn start(program: Program, options: &Options) -> io::Result<Endpoints> {
         let (reader, writer) = io::pipe()?;
         give(&reader, child_input)?;
         rustix::io::ioctl_fionbio(&writer, true)?;
-        output = Some(writer.into());
+        output = Some(Arc::new(writer.into()));
     }
     if options.reads {
         let (reader, writer) = io::pipe()?;

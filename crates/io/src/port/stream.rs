@@ -1,7 +1,7 @@
 //! The driver of ports on pipes and other descriptors. Each has a thread that moves its bytes.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, IoSlice, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Arc, Once, Weak};
 
@@ -18,12 +18,25 @@ use super::{Driver, OpenPort};
 use crate::descriptor::ATOMIC_WRITE;
 use crate::reply::{errno, posix};
 
-/// How much is read or written at once, and how much queued output makes senders wait.
+/// How much is read or written at once.
 const CHUNK: usize = 1 << 16;
+
+/// Senders wait from when the queue reaches `high` until it falls below `low`.
+#[derive(Clone, Copy)]
+pub struct BusyLimits {
+    pub low: usize,
+    pub high: usize,
+}
+
+impl Default for BusyLimits {
+    fn default() -> Self {
+        BusyLimits { low: 4096, high: 8192 }
+    }
+}
 
 pub struct Endpoints {
     pub input: Option<OwnedFd>,
-    pub output: Option<OwnedFd>,
+    pub output: Option<Arc<OwnedFd>>,
     pub child: Option<Child>,
 }
 
@@ -37,6 +50,7 @@ struct Outbox {
 struct Queue {
     bytes: VecDeque<u8>,
     waiting_senders: Vec<Box<dyn FnOnce() + Send>>,
+    is_busy: bool,
     is_closed: bool,
 }
 
@@ -62,6 +76,9 @@ pub struct Stream {
     wake: PipeWriter,
     framing: Framing,
     writes: bool,
+    /// The pipe to a child, which senders write to themselves if nothing is queued.
+    direct: Weak<OwnedFd>,
+    busy_limit: usize,
     os_pid: Option<u32>,
 }
 
@@ -85,8 +102,10 @@ impl Stream {
         }
         // Only a child's pipe is known not to block.
         let largest_write = if os_pid.is_some() { CHUNK } else { ATOMIC_WRITE };
-        let stream =
-            Stream { outbox: outbox.clone(), wake, framing: options.framing, writes: options.writes, os_pid };
+        let direct =
+            endpoints.output.as_ref().filter(|_| os_pid.is_some()).map(Arc::downgrade).unwrap_or_default();
+        let (framing, writes, busy_limit) = (options.framing, options.writes, options.busy_limits.high);
+        let stream = Stream { outbox: outbox.clone(), wake, framing, writes, direct, busy_limit, os_pid };
         Ok((
             stream,
             Pump { endpoints, outbox, woken, options: options.clone(), largest_write, unframed: Vec::new() },
@@ -98,12 +117,20 @@ impl Driver for Stream {
     fn command(&self, _caller: Pid, data: &[u8]) -> io::Result<()> {
         let header = self.framing.header(data.len()).ok_or_else(|| errno(libc::EINVAL))?;
         let mut queue = self.outbox.queue.lock();
-        if self.writes && !queue.is_closed {
-            if queue.bytes.is_empty() {
-                _ = (&self.wake).write(&[0]);
-            }
-            queue.bytes.extend(header);
-            queue.bytes.extend(data);
+        if !self.writes || queue.is_closed {
+            return Ok(());
+        }
+        let mut parts = [IoSlice::new(&header), IoSlice::new(data)];
+        let (mut rest, was_empty) = (&mut parts[..], queue.bytes.is_empty());
+        if was_empty && let Some(pipe) = self.direct.upgrade() {
+            // The port's thread meets any error again, and reports it.
+            let written = rustix::io::writev(pipe, rest).unwrap_or(0);
+            IoSlice::advance_slices(&mut rest, written);
+        }
+        rest.iter().for_each(|part| queue.bytes.extend(&part[..]));
+        queue.is_busy |= queue.bytes.len() >= self.busy_limit;
+        if was_empty && !queue.bytes.is_empty() {
+            _ = (&self.wake).write(&[0]);
         }
         Ok(())
     }
@@ -120,16 +147,12 @@ impl Driver for Stream {
     }
 
     fn is_busy(&self) -> bool {
-        self.queue_size() > CHUNK
+        self.outbox.queue.lock().is_busy
     }
 
     fn when_ready(&self, resume: Box<dyn FnOnce() + Send>) {
         let mut queue = self.outbox.queue.lock();
-        if queue.bytes.len() > CHUNK && !queue.is_closed {
-            queue.waiting_senders.push(resume)
-        } else {
-            resume()
-        }
+        if queue.is_busy && !queue.is_closed { queue.waiting_senders.push(resume) } else { resume() }
     }
 
     fn os_pid(&self) -> Option<u32> {
@@ -221,7 +244,8 @@ impl Pump {
         };
         let mut queue = self.outbox.queue.lock();
         queue.bytes.drain(..written);
-        if queue.bytes.len() <= CHUNK {
+        if queue.bytes.len() < self.options.busy_limits.low {
+            queue.is_busy = false;
             queue.waiting_senders.drain(..).for_each(|resume| resume());
         }
         if queue.bytes.is_empty() {

@@ -23,20 +23,28 @@ pub fn read(request: &mut Reader<'_>, family: u8) -> io::Result<SockAddr> {
         return SockAddr::unix(OsStr::from_bytes(request.name()?));
     }
     let port = request.short()?;
-    let ip: IpAddr = match (tag, family) {
-        (INET, INET) => request.array::<4>()?.into(),
-        (INET6, INET6) => {
-            let (ip, flow, scope) = (request.array::<16>()?, request.int()?, request.int()?);
-            return Ok(SocketAddrV6::new(ip.into(), port, flow as u32, scope as u32).into());
+    let ip = match (tag, family) {
+        (ANY, LOCAL) => return SockAddr::unix(""),
+        _ => read_ip(tag, request, family)?,
+    };
+    Ok(match ip {
+        IpAddr::V6(ip) if tag == INET6 => {
+            SocketAddrV6::new(ip, port, request.int()? as u32, request.int()? as u32).into()
         }
+        _ => SocketAddr::new(ip, port).into(),
+    })
+}
+
+pub fn read_ip(tag: u8, request: &mut Reader<'_>, family: u8) -> io::Result<IpAddr> {
+    Ok(match (tag, family) {
+        (INET, INET) => request.array::<4>()?.into(),
+        (INET6, INET6) => request.array::<16>()?.into(),
         (ANY, INET) => Ipv4Addr::UNSPECIFIED.into(),
         (ANY, INET6) => Ipv6Addr::UNSPECIFIED.into(),
-        (ANY, LOCAL) => return SockAddr::unix(""),
         (LOOPBACK, INET) => Ipv4Addr::LOCALHOST.into(),
         (LOOPBACK, INET6) => Ipv6Addr::LOCALHOST.into(),
         _ => return Err(errno(libc::EAFNOSUPPORT)),
-    };
-    Ok(SocketAddr::new(ip, port).into())
+    })
 }
 
 fn path(address: &SockAddr) -> Vec<u8> {

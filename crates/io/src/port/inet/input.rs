@@ -7,7 +7,8 @@ use purlin_bifs::packet::{Extent, Format};
 use purlin_term::{Atom, Heap, Pid, Term, atom};
 
 use super::options::Active;
-use super::{Phase, Protocol, Socket, Traffic, address, would_block};
+use super::{Phase, Protocol, Socket, Traffic, address, ancillary, would_block};
+use crate::net::message::{self, Received};
 use crate::reply::{errno, posix};
 
 /// After this many reads, other sockets get their turn.
@@ -184,7 +185,7 @@ impl Socket {
             if !self.wants_input() || self.input.is_drained {
                 return false;
             }
-            match SCRATCH.with_borrow_mut(|scratch| self.deliver_datagram(scratch)) {
+            match self.deliver_datagram() {
                 Ok(length) => self.count_delivery(length),
                 Err(error) if would_block(&error) => self.input.is_drained = true,
                 Err(error) if !self.waiters.is_empty() => self.fail_waiters(posix(&error)),
@@ -194,21 +195,26 @@ impl Socket {
         true
     }
 
-    fn deliver_datagram(&mut self, scratch: &mut [u8]) -> io::Result<usize> {
-        // SAFETY: `recv_from` writes only initialized bytes.
-        let room = unsafe { &mut *(std::ptr::from_mut(scratch) as *mut [std::mem::MaybeUninit<u8>]) };
-        let (length, sender) = self.descriptor()?.recv_from(room)?;
-        let bytes = &scratch[..length];
+    fn deliver_datagram(&mut self) -> io::Result<usize> {
+        let Received { data, sender, control, .. } =
+            message::receive(self.descriptor()?, LARGEST_READ, ancillary::ROOM, 0)?;
         match self.waiters.pop_front() {
             Some(waiter) => self.answer(waiter, |heap| {
-                heap.make((atom::OK, heap.list_with_tail(address::encode(&sender), self.data(heap, bytes))))
+                let packet = heap.list_with_tail(address::encode(&sender), self.data(heap, &data));
+                heap.make((
+                    atom::OK,
+                    ancillary::term(heap, &control).map_or(packet, |it| heap.make((packet, it))),
+                ))
             }),
             None => self.tell_owner(|heap| {
-                let (ip, port) = address::terms(heap, &sender);
-                heap.make((atom!("udp"), self.id, ip, port, self.data(heap, bytes)))
+                let ((ip, port), data) = (address::terms(heap, &sender), self.data(heap, &data));
+                match ancillary::term(heap, &control) {
+                    Some(items) => heap.make((atom!("udp"), self.id, ip, port, items, data)),
+                    None => heap.make((atom!("udp"), self.id, ip, port, data)),
+                }
             }),
         }
-        Ok(length)
+        Ok(data.len())
     }
 
     fn data<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Term<'a> {

@@ -1,108 +1,67 @@
-//! This host's network interfaces, for `inet:getifaddrs/0` and `net:getifaddrs/0`.
+//! Network interfaces, as `prim_inet` asks about them.
 
-use std::ffi::CStr;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, SocketAddr};
 
-use purlin_term::{Atom, Heap, Term, atom};
-use purlin_vm::{Context, bif};
+use libc::{IFF_BROADCAST, IFF_LOOPBACK, IFF_MULTICAST, IFF_POINTOPOINT, IFF_RUNNING, IFF_UP};
+use socket2::{SockAddr, Socket};
 
-use super::address::{INET, INET6};
-use crate::names;
-use crate::reply::reply;
+use super::Reader;
+use super::address::{self, INET, INET6};
+use crate::net::interfaces::{self, Request, entries};
+use crate::net::{self, address_bytes};
+use crate::reply::errno;
 
-enum Address {
-    V4(Ipv4Addr),
-    V6 { ip: Ipv6Addr, scope: u32 },
-    Link(libc::sockaddr_ll),
+const MTU: u8 = 4;
+const FLAGS: u8 = 6;
+const HARDWARE_ADDRESS: u8 = 7;
+
+/// The properties that are addresses: their tags, their keys in an entry, and how to get and set them.
+const ADDRESSES: [(u8, &str, Request, Request); 4] = [
+    (1, "addr", Request::GetAddress, Request::SetAddress),
+    (2, "broadaddr", Request::GetBroadcast, Request::SetBroadcast),
+    (3, "dstaddr", Request::GetDestination, Request::SetDestination),
+    (5, "netmask", Request::GetNetmask, Request::SetNetmask),
+];
+
+/// By `prim_inet`'s bits, from the lowest. The same bit of the next byte turns a flag off.
+const FLAG_BITS: [i32; 6] =
+    [IFF_UP, IFF_BROADCAST, IFF_LOOPBACK, IFF_POINTOPOINT, IFF_RUNNING, IFF_MULTICAST];
+
+fn encode_flags(flags: i32) -> Vec<u8> {
+    vec![0, 0, 0, FLAG_BITS.iter().rfold(0, |bits, flag| bits << 1 | u8::from(flags & flag != 0))]
 }
 
-/// One address of one interface.
-struct Entry {
-    name: Vec<u8>,
-    flags: i32,
-    /// Each with its key for `net` and its tag for `prim_inet`.
-    addresses: Vec<(&'static str, u8, Address)>,
+fn encode_ip(address: &SockAddr) -> Option<Vec<u8>> {
+    Some(match address.as_socket()?.ip() {
+        IpAddr::V4(ip) => [&[INET], &ip.octets()[..]].concat(),
+        IpAddr::V6(ip) => [&[INET6], &ip.octets()[..]].concat(),
+    })
 }
 
-fn entries() -> io::Result<Vec<Entry>> {
-    let mut first = std::ptr::null_mut();
-    // SAFETY: the list is read only between its making and its freeing.
-    unsafe {
-        if libc::getifaddrs(&mut first) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        let entries = std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()).map(|entry| {
-            let flags = entry.ifa_flags as i32;
-            let mut addresses = vec![("addr", 1, entry.ifa_addr), ("netmask", 5, entry.ifa_netmask)];
-            if flags & libc::IFF_POINTOPOINT != 0 {
-                addresses.push(("dstaddr", 3, entry.ifa_ifu));
-            } else if flags & libc::IFF_BROADCAST != 0 {
-                addresses.push(("broadaddr", 2, entry.ifa_ifu));
-            }
-            let addresses = addresses.into_iter().filter_map(|(key, tag, at)| Some((key, tag, read(at)?)));
-            Entry {
-                name: CStr::from_ptr(entry.ifa_name).to_bytes().into(),
-                flags,
-                addresses: addresses.collect(),
-            }
-        });
-        let entries = entries.collect();
-        libc::freeifaddrs(first);
-        Ok(entries)
-    }
+fn encode_hardware(bytes: &[u8]) -> Vec<u8> {
+    [&[0, bytes.len() as u8], bytes].concat()
 }
 
-/// # Safety
-/// The address is null, or of the type that its family says.
-unsafe fn read(address: *const libc::sockaddr) -> Option<Address> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        Some(match address.as_ref()?.sa_family.into() {
-            libc::AF_INET => {
-                Address::V4((*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr.to_ne_bytes().into())
-            }
-            libc::AF_INET6 => {
-                let address = *address.cast::<libc::sockaddr_in6>();
-                Address::V6 { ip: address.sin6_addr.s6_addr.into(), scope: address.sin6_scope_id }
-            }
-            libc::AF_PACKET => Address::Link(*address.cast()),
-            _ => return None,
-        })
-    }
-}
-
-fn hardware_address(link: &libc::sockaddr_ll) -> &[u8] {
-    &link.sll_addr[..link.sll_addr.len().min(link.sll_halen.into())]
-}
-
-/// The terminated name of each interface.
+/// The terminated name of each interface that has an IPv4 address.
 pub fn encode_names() -> io::Result<Vec<u8>> {
-    let mut names: Vec<_> = entries()?.into_iter().map(|entry| [entry.name, vec![0]].concat()).collect();
-    names.sort();
+    let with_ipv4 = entries()?.into_iter().filter(|entry| entry.addresses.iter().any(|it| it.1.is_ipv4()));
+    let mut names: Vec<_> = with_ipv4.map(|entry| [entry.name, vec![0]].concat()).collect();
     names.dedup();
     Ok(names.concat())
 }
 
 /// For each entry, its terminated name and a terminated list of properties.
 pub fn encode() -> io::Result<Vec<u8>> {
-    use libc::{IFF_BROADCAST, IFF_LOOPBACK, IFF_MULTICAST, IFF_POINTOPOINT, IFF_RUNNING, IFF_UP};
-    const FLAGS: u8 = 6;
-    const HARDWARE_ADDRESS: u8 = 7;
     let mut out = Vec::new();
     for entry in entries()? {
-        let flags = [IFF_UP, IFF_BROADCAST, IFF_LOOPBACK, IFF_POINTOPOINT, IFF_RUNNING, IFF_MULTICAST];
-        let flags = flags.iter().rfold(0, |bits, flag| bits << 1 | u8::from(entry.flags & flag != 0));
-        out.extend(entry.name.iter().chain(&[0, FLAGS, 0, 0, 0, flags]));
-        for (key, tag, address) in entry.addresses {
-            match address {
-                Address::V4(ip) => out.extend([tag, INET].iter().chain(&ip.octets())),
-                Address::V6 { ip, .. } => out.extend([tag, INET6].iter().chain(&ip.octets())),
-                Address::Link(link) if key == "addr" => {
-                    let bytes = hardware_address(&link);
-                    out.extend([HARDWARE_ADDRESS, 0, bytes.len() as u8].iter().chain(bytes));
-                }
-                Address::Link(_) => {}
+        out.extend(entry.name.iter().chain(&[0, FLAGS]).chain(&encode_flags(entry.flags)));
+        for (key, address) in entry.addresses {
+            if let Some(ip) = encode_ip(&address) {
+                out.extend(ADDRESSES.iter().filter(|known| known.1 == key).map(|known| known.0).chain(ip));
+            } else if key == "addr" {
+                out.push(HARDWARE_ADDRESS);
+                out.extend(encode_hardware(interfaces::hardware_address(address_bytes(&address))));
             }
         }
         out.push(0);
@@ -110,77 +69,50 @@ pub fn encode() -> io::Result<Vec<u8>> {
     Ok(out)
 }
 
-fn map<'a>(heap: &'a Heap, pairs: impl IntoIterator<Item = (&'static str, Term<'a>)>) -> Term<'a> {
-    heap.map_from(pairs.into_iter().map(|(key, value)| (Atom::named(key).term(), value)))
+/// A property that the interface lacks is left out.
+pub fn get(socket: &Socket, mut request: Reader<'_>) -> io::Result<Vec<u8>> {
+    let name = request.name()?;
+    let ask = |request: Request| request.make(socket, name, &[]).ok();
+    let value = |tag| match tag {
+        MTU => Some(net::integer(&ask(Request::GetMtu)?.value).to_be_bytes().into()),
+        FLAGS => Some(encode_flags(ask(Request::GetFlags).map_or(0, |property| property.flags()))),
+        HARDWARE_ADDRESS => Some(encode_hardware(&ask(Request::GetHardware)?.value[2..8])),
+        _ => encode_ip(&net::address_from(&ask(ADDRESSES.iter().find(|known| known.0 == tag)?.2)?.value)?),
+    };
+    Ok(request.0.iter().filter_map(|&tag| Some([vec![tag], value(tag)?].concat())).flatten().collect())
 }
 
-fn describe<'a>(heap: &'a Heap, address: &Address) -> Term<'a> {
-    let (family, zero) = (|name| ("family", Atom::named(name).term()), Term::int(0));
-    match address {
-        Address::V4(ip) => map(
-            heap,
-            [family("inet"), ("port", zero), ("addr", heap.tuple(&ip.octets().map(|part| heap.make(part))))],
-        ),
-        Address::V6 { ip, scope } => {
-            let ip = heap.tuple(&ip.segments().map(|part| heap.make(part)));
-            map(
-                heap,
-                [
-                    family("inet6"),
-                    ("port", zero),
-                    ("addr", ip),
-                    ("flowinfo", zero),
-                    ("scope_id", heap.make(*scope)),
-                ],
-            )
-        }
-        Address::Link(link) => {
-            let hardware = match link.sll_hatype {
-                libc::ARPHRD_ETHER => atom!("ether").term(),
-                libc::ARPHRD_LOOPBACK => atom!("loopback").term(),
-                other => heap.make(other),
-            };
-            let fields = [
-                family("packet"),
-                ("protocol", heap.make(u16::from_be(link.sll_protocol))),
-                ("ifindex", heap.make(link.sll_ifindex)),
-                ("hatype", hardware),
-                ("pkttype", atom!("host").term()),
-                ("addr", heap.binary(hardware_address(link))),
-            ];
-            map(heap, fields)
+pub fn set(socket: &Socket, mut request: Reader<'_>) -> io::Result<()> {
+    let name = request.name()?;
+    while let Ok(tag) = request.byte() {
+        match tag {
+            MTU => _ = Request::SetMtu.make(socket, name, &request.int()?.to_ne_bytes())?,
+            FLAGS => {
+                let [_, _, off, on] = request.array()?;
+                let [on, off] = [on, off].map(|bits| {
+                    FLAG_BITS
+                        .iter()
+                        .enumerate()
+                        .filter(|(bit, _)| bits >> bit & 1 == 1)
+                        .map(|(_, flag)| flag)
+                        .sum()
+                });
+                interfaces::change_flags(socket, name, on, off)?;
+            }
+            HARDWARE_ADDRESS => {
+                let bytes = request.short().and_then(|length| request.bytes(length.into()))?;
+                Request::SetHardware.make(
+                    socket,
+                    name,
+                    &[&libc::ARPHRD_ETHER.to_ne_bytes(), bytes].concat(),
+                )?;
+            }
+            _ => {
+                let known = ADDRESSES.iter().find(|known| known.0 == tag).ok_or(errno(libc::EINVAL))?;
+                let ip = address::read_ip(request.byte()?, &mut request, INET)?;
+                known.3.make(socket, name, address_bytes(&SocketAddr::new(ip, 0).into()))?;
+            }
         }
     }
-}
-
-#[bif("prim_net:nif_getifaddrs/1")]
-fn getifaddrs<'a>(cx: &'a Context, options: purlin_term::Map<'a>) -> Term<'a> {
-    /// By their bits, from the lowest.
-    const FLAGS: [&str; 16] = [
-        "up",
-        "broadcast",
-        "debug",
-        "loopback",
-        "pointopoint",
-        "notrailers",
-        "running",
-        "noarp",
-        "promisc",
-        "allmulti",
-        "master",
-        "slave",
-        "multicast",
-        "portsel",
-        "automedia",
-        "dynamic",
-    ];
-    let describe_entry = |entry: &Entry| {
-        let flags =
-            (0..FLAGS.len()).filter(|bit| entry.flags >> bit & 1 == 1).map(|bit| Atom::named(FLAGS[bit]));
-        let addresses = entry.addresses.iter().map(|(key, _, address)| (*key, describe(cx, address)));
-        map(cx, addresses.chain([("name", names::decode(cx, &entry.name)), ("flags", cx.list(flags))]))
-    };
-    let names_another_namespace = options.get(atom!("netns").term()).is_some();
-    let entries = if names_another_namespace { Err(crate::reply::errno(libc::ENOTSUP)) } else { entries() };
-    reply(cx, entries.map(|entries| (atom::OK, cx.list(entries.iter().map(describe_entry)))))
+    Ok(())
 }

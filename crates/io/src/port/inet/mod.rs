@@ -4,14 +4,15 @@
 //! has become possible without blocking.
 
 mod address;
+mod ancillary;
 mod connection;
-mod host;
 mod input;
 mod interfaces;
 mod options;
 mod output;
 mod poller;
 mod requests;
+mod send_file;
 
 use std::collections::VecDeque;
 use std::io;
@@ -27,6 +28,7 @@ use purlin_vm::process::ports::{Channel, Transmitter};
 
 use super::request::Reader;
 use super::{Driver, OpenPort};
+use crate::net::would_block;
 use crate::reply::{errno, posix};
 
 /// `prim_inet` adds this to the number of each request.
@@ -83,6 +85,10 @@ struct Socket {
     descriptor: Option<socket2::Socket>,
     /// As `prim_inet` numbers them.
     family: u8,
+    /// The path of the network namespace to open it in, if not the node's.
+    namespace: Vec<u8>,
+    /// Encoded addresses that are reported in place of its own and its peer's, as for a proxy.
+    aliases: [Option<Vec<u8>>; 2],
     phase: Phase,
     settings: options::Settings,
     /// They all wait for the same: to accept, to connect or to receive, as the phase has it.
@@ -129,6 +135,8 @@ impl Inet {
             id: Port(0),
             descriptor: None,
             family: 0,
+            namespace: Vec::new(),
+            aliases: [None, None],
             phase: Phase::Idle,
             settings: options::Settings::default(),
             waiters: VecDeque::new(),
@@ -165,6 +173,7 @@ impl Driver for Inet {
         self.0.update(|socket| {
             socket.fail_waiters(atom!("closed"));
             socket.release_senders(Err(atom!("closed")));
+            socket.end_transfer(Err(atom!("closed")));
             let linger = socket.descriptor.as_ref().and_then(|descriptor| descriptor.linger().ok()?);
             socket.flush_deadline = Some(Instant::now() + linger.unwrap_or(LONGEST_FLUSH));
         });
@@ -252,6 +261,7 @@ impl Socket {
             _ = descriptor.set_linger(None);
         }
         self.phase = Phase::Ended;
+        self.end_transfer(Err(atom!("closed")));
         self.discard_output();
     }
 
@@ -285,8 +295,4 @@ impl Socket {
 /// A negative number of milliseconds is no timeout.
 fn deadline(milliseconds: i32) -> Option<Instant> {
     Some(Instant::now() + Duration::from_millis(milliseconds.try_into().ok()?))
-}
-
-fn would_block(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::WouldBlock
 }

@@ -2,20 +2,19 @@
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr};
-use std::os::fd::AsRawFd;
 use std::time::Duration;
 
-use libc::{IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, SOL_SOCKET, c_int};
+use libc::{IPPROTO_IP, IPPROTO_IPV6, IPPROTO_TCP, SOL_SOCKET};
 use purlin_bifs::packet::{Format, Limits};
 use purlin_term::atom;
 use socket2::InterfaceIndexOrAddress;
 
-use super::{Phase, Protocol, Reader, Socket, address};
+use super::{Phase, Protocol, Reader, Socket, address, ancillary};
+use crate::net::{self, OptionName};
 use crate::reply::errno;
 
 const LINGER: u8 = 3;
 const RECEIVE_BUFFER: u8 = 7;
-const TYPE_OF_SERVICE: u8 = 9;
 const MULTICAST_INTERFACE: u8 = 11;
 const JOIN_GROUP: u8 = 14;
 const LEAVE_GROUP: u8 = 15;
@@ -33,9 +32,11 @@ const SEND_TIMEOUT: u8 = 30;
 const PACKET_SIZE: u8 = 32;
 const RAW: u8 = 34;
 const SEND_TIMEOUT_CLOSE: u8 = 35;
+const NAMESPACE: u8 = 38;
 const SHOW_RESET: u8 = 39;
 const LINE_DELIMITER: u8 = 40;
 const DEVICE: u8 = 42;
+const PACKET_OPTIONS: u8 = 45;
 const READ_AHEAD: u8 = 49;
 
 /// The driver's options, with their defaults.
@@ -174,7 +175,7 @@ impl Settings {
 }
 
 /// The level and name of a kernel option whose value is an integer.
-fn kernel_option(option: u8, family: u8) -> Option<(c_int, c_int)> {
+fn kernel_option(option: u8, family: u8) -> Option<OptionName> {
     Some(match option {
         0 => (SOL_SOCKET, libc::SO_REUSEADDR),
         1 => (SOL_SOCKET, libc::SO_KEEPALIVE),
@@ -184,7 +185,7 @@ fn kernel_option(option: u8, family: u8) -> Option<(c_int, c_int)> {
         6 => (SOL_SOCKET, libc::SO_SNDBUF),
         RECEIVE_BUFFER => (SOL_SOCKET, libc::SO_RCVBUF),
         8 => (SOL_SOCKET, libc::SO_PRIORITY),
-        TYPE_OF_SERVICE => (IPPROTO_IP, libc::IP_TOS),
+        9 => (IPPROTO_IP, libc::IP_TOS),
         10 => (IPPROTO_TCP, libc::TCP_NODELAY),
         12 if family == address::INET6 => (IPPROTO_IPV6, libc::IPV6_MULTICAST_HOPS),
         12 => (IPPROTO_IP, libc::IP_MULTICAST_TTL),
@@ -193,7 +194,10 @@ fn kernel_option(option: u8, family: u8) -> Option<(c_int, c_int)> {
         IPV6_ONLY => (IPPROTO_IPV6, libc::IPV6_V6ONLY),
         17 | 18 => (SOL_SOCKET, libc::SO_REUSEPORT),
         41 => (IPPROTO_IPV6, libc::IPV6_TCLASS),
+        43 => (IPPROTO_IP, libc::IP_RECVTOS),
+        44 => (IPPROTO_IPV6, libc::IPV6_RECVTCLASS),
         46 => (IPPROTO_IP, libc::IP_TTL),
+        47 => (IPPROTO_IP, libc::IP_RECVTTL),
         48 => (IPPROTO_TCP, libc::TCP_CORK),
         51 => (IPPROTO_TCP, libc::TCP_KEEPCNT),
         52 => (IPPROTO_TCP, libc::TCP_KEEPIDLE),
@@ -201,11 +205,6 @@ fn kernel_option(option: u8, family: u8) -> Option<(c_int, c_int)> {
         54 => (IPPROTO_TCP, libc::TCP_USER_TIMEOUT),
         _ => return None,
     })
-}
-
-/// `recvtos`, `recvtclass` and `recvttl`, which can only be off.
-fn asks_for_ancillary_data(option: u8) -> bool {
-    matches!(option, 43 | 44 | 47)
 }
 
 impl Socket {
@@ -224,12 +223,7 @@ impl Socket {
                 }
                 MULTICAST_INTERFACE => self.descriptor()?.set_multicast_if_v4(&data.array()?.into())?,
                 JOIN_GROUP | LEAVE_GROUP => self.change_group(option == JOIN_GROUP, &mut data)?,
-                // Linux resets the priority along with it.
-                TYPE_OF_SERVICE => {
-                    let priority = self.get_raw((SOL_SOCKET, libc::SO_PRIORITY), vec![0; 4]);
-                    self.set_integer(option, data.int()?)?;
-                    priority.inspect(|priority| _ = self.set_raw((SOL_SOCKET, libc::SO_PRIORITY), priority));
-                }
+                NAMESPACE => self.namespace = data.binary()?.into(),
                 _ => self.set_integer(option, data.int()?)?,
             }
         }
@@ -250,8 +244,7 @@ impl Socket {
         match option {
             PACKET if value as usize >= FORMATS.len() => return Err(errno(libc::EINVAL)),
             _ if place_of(option).is_some() => self.settings.set(option, value),
-            _ if asks_for_ancillary_data(option) && value == 0 => {}
-            _ => return Err(errno(libc::ENOTSUP)),
+            _ => return Err(errno(libc::EINVAL)),
         }
         self.input.in_headers &= matches!(self.settings.format(), Format::Http { .. });
         Ok(())
@@ -323,7 +316,9 @@ impl Socket {
                 DEVICE => (self.descriptor()?.device().ok().map(Option::unwrap_or_default))
                     .map(|name| [ints(&[name.len() as i32]), name].concat()),
                 _ if place_of(option).is_some() => Some(ints(&[self.settings.get(option)])),
-                _ if asks_for_ancillary_data(option) => Some(ints(&[0])),
+                NAMESPACE if self.namespace.is_empty() => None,
+                NAMESPACE => Some([&ints(&[self.namespace.len() as i32]), &self.namespace[..]].concat()),
+                PACKET_OPTIONS => ancillary::of_connection(self.descriptor()?, self.family),
                 _ => kernel_option(option, self.family)
                     .and_then(|name| self.get_raw(name, vec![0; 4])?.try_into().ok())
                     .map(|value| ints(&[i32::from_ne_bytes(value)])),
@@ -333,22 +328,11 @@ impl Socket {
         Ok(reply)
     }
 
-    fn set_raw(&self, (level, name): (c_int, c_int), value: &[u8]) -> io::Result<()> {
-        let descriptor = self.descriptor()?.as_raw_fd();
-        // SAFETY: the kernel reads no more than the given length.
-        match unsafe { libc::setsockopt(descriptor, level, name, value.as_ptr().cast(), value.len() as u32) }
-        {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+    fn set_raw(&self, name: OptionName, value: &[u8]) -> io::Result<()> {
+        net::set_option(self.descriptor()?, name, value)
     }
 
-    fn get_raw(&self, (level, name): (c_int, c_int), mut value: Vec<u8>) -> Option<Vec<u8>> {
-        let (descriptor, mut length) = (self.descriptor.as_ref()?.as_raw_fd(), value.len() as u32);
-        // SAFETY: the kernel writes no more than the given length.
-        let status =
-            unsafe { libc::getsockopt(descriptor, level, name, value.as_mut_ptr().cast(), &mut length) };
-        value.truncate(length as usize);
-        (status == 0).then_some(value)
+    fn get_raw(&self, name: OptionName, room: Vec<u8>) -> Option<Vec<u8>> {
+        net::get_option(self.descriptor.as_ref()?, name, room).ok()
     }
 }

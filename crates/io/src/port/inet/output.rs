@@ -9,7 +9,9 @@ use purlin_bifs::packet::Format;
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, atom, external};
 use purlin_vm::process;
 
-use super::{Phase, Protocol, Reader, Socket, Traffic, address, deadline, would_block};
+use super::send_file::Transfer;
+use super::{Phase, Protocol, Reader, Socket, Traffic, address, ancillary, deadline, would_block};
+use crate::net::message;
 use crate::reply::{errno, posix};
 
 /// A process that waits for `{inet_reply, Port, Result, Tag}`.
@@ -29,12 +31,17 @@ pub struct Output {
     subscribers: Vec<Pid>,
     /// It waits for the queue to empty.
     shutdown: Option<Shutdown>,
+    pub transfer: Option<Transfer>,
     pub traffic: Traffic,
 }
 
 impl Output {
     pub fn len(&self) -> usize {
         self.queue.len()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.queue.is_empty() && self.transfer.is_none()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -80,12 +87,9 @@ impl Socket {
 
     fn send_datagram(&mut self, mut data: Reader<'_>) -> io::Result<()> {
         let peer = address::read(&mut data, self.family)?;
-        let ancillary = data.binary()?;
-        let sent = match self.phase {
-            _ if !ancillary.is_empty() => return Err(errno(libc::ENOTSUP)),
-            Phase::Connected => self.descriptor()?.send(data.0)?,
-            _ => self.descriptor()?.send_to(data.0, &peer)?,
-        };
+        let control = ancillary::read(Reader(data.binary()?))?;
+        let peer = Some(&peer).filter(|_| self.phase != Phase::Connected);
+        let sent = message::send(self.descriptor()?, peer, &[IoSlice::new(data.0)], &control, 0)?;
         self.output.traffic.add(sent);
         Ok(())
     }
@@ -116,7 +120,7 @@ impl Socket {
 
     fn send_parts(&mut self, parts: [&[u8]; 2]) -> Result<(), Atom> {
         self.output.traffic.add(parts[0].len() + parts[1].len());
-        let mut written = if self.output.queue.is_empty() { self.write(parts) } else { Ok(0) }
+        let mut written = if self.output.is_idle() { self.write(parts) } else { Ok(0) }
             .map_err(|error| self.break_off(&error))?;
         for part in parts {
             let skipped = written.min(part.len());
@@ -132,7 +136,7 @@ impl Socket {
         written.or_else(|error| if would_block(&error) { Ok(0) } else { Err(error) })
     }
 
-    fn break_off(&mut self, error: &io::Error) -> Atom {
+    pub(super) fn break_off(&mut self, error: &io::Error) -> Atom {
         let reason = self.reason(error);
         self.release_senders(Err(reason));
         self.end(reason, true);
@@ -140,21 +144,27 @@ impl Socket {
     }
 
     pub(super) fn flush(&mut self) {
-        if self.output.queue.is_empty() {
-            return;
-        }
-        while !self.output.queue.is_empty() {
-            match self.write(self.output.queue.as_slices().into()) {
+        let had_output = !self.output.queue.is_empty();
+        while let due @ 1.. = self.output.transfer.as_ref().map_or(self.output.len(), |it| it.preceding) {
+            let (front, back) = self.output.queue.as_slices();
+            let front = &front[..due.min(front.len())];
+            match self.write([front, &back[..due - front.len()]]) {
                 Ok(0) => break,
-                Ok(written) => drop(self.output.queue.drain(..written)),
+                Ok(written) => {
+                    self.output.queue.drain(..written);
+                    self.output.transfer.iter_mut().for_each(|transfer| transfer.preceding -= written);
+                }
                 Err(error) => _ = self.break_off(&error),
             }
         }
-        if self.output.len() <= self.settings.watermarks().0 {
+        self.continue_transfer();
+        if had_output && self.output.len() <= self.settings.watermarks().0 {
             self.release_senders(Ok(()));
         }
-        if self.output.queue.is_empty() {
+        if had_output && self.output.queue.is_empty() {
             self.discard_output();
+        }
+        if self.output.is_idle() {
             self.output.shutdown.take().inspect(|&way| _ = self.shut_down(way));
         }
     }
@@ -167,7 +177,7 @@ impl Socket {
     }
 
     pub(super) fn shut_down(&mut self, way: Shutdown) -> io::Result<()> {
-        if way == Shutdown::Read || self.output.queue.is_empty() {
+        if way == Shutdown::Read || self.output.is_idle() {
             return self.descriptor()?.shutdown(way);
         }
         self.output.shutdown = Some(way);

@@ -60,6 +60,10 @@ pub fn remove(id: Port, descriptor: &socket2::Socket, alarm: Option<Instant>) {
     move_alarm(id, alarm, None);
 }
 
+pub fn find(id: Port) -> Option<Arc<Shared>> {
+    POLLER.get()?.sockets.lock().get(&id).cloned()
+}
+
 pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
     let Some(poller) = POLLER.get() else { return };
     let mut alarms = poller.alarms.lock();
@@ -75,7 +79,6 @@ pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
 impl Poller {
     fn run(&self, mut poll: Poll) {
         let mut events = Events::with_capacity(256);
-        let find = |id: Port| self.sockets.lock().get(&id).cloned();
         loop {
             let next =
                 self.alarms.lock().first().map(|alarm| alarm.0.saturating_duration_since(Instant::now()));
@@ -84,7 +87,10 @@ impl Poller {
             for event in &events {
                 let is_readable = event.is_readable() || event.is_read_closed() || event.is_error();
                 if let Some(shared) = find(Port(event.token().0 as u64)) {
-                    shared.update(|socket| socket.input.is_drained &= !is_readable);
+                    shared.update(|socket| {
+                        socket.input.is_drained &= !is_readable;
+                        socket.output.transfer.iter_mut().for_each(|transfer| transfer.may_proceed = true);
+                    });
                 }
             }
             let now = Instant::now();

@@ -9,8 +9,9 @@ use purlin_term::Pid;
 use purlin_vm::process::table;
 use socket2::{Domain, Type};
 
-use super::{Phase, Protocol, Reader, Shared, Socket, Traffic, address, host, interfaces};
+use super::{Phase, Protocol, Reader, Shared, Socket, Traffic, address, interfaces};
 use crate::descriptor;
+use crate::net::{self, host};
 use crate::reply::errno;
 
 const OPEN: u32 = 1;
@@ -28,7 +29,11 @@ const TYPE: u32 = 15;
 const STATUS: u32 = 16;
 const SERVICE_BY_NAME: u32 = 17;
 const SERVICE_BY_PORT: u32 = 18;
+const SET_NAME: u32 = 19;
+const SET_PEER: u32 = 20;
 const INTERFACE_NAMES: u32 = 21;
+const GET_INTERFACE: u32 = 22;
+const SET_INTERFACE: u32 = 23;
 const SUBSCRIBE: u32 = 24;
 const INTERFACES: u32 = 25;
 const ACCEPT: u32 = 26;
@@ -39,6 +44,7 @@ const PEERS: u32 = 30;
 const RECEIVE: u32 = 42;
 const UNRECEIVE: u32 = 43;
 const SHUTDOWN: u32 = 44;
+const SEND_FILE: u32 = 45;
 const RECEIVE_DATAGRAM: u32 = 60;
 
 impl Socket {
@@ -86,6 +92,13 @@ impl Socket {
                 self.input.put_back(data.0);
                 Ok(Vec::new())
             }
+            SEND_FILE => self.begin_transfer(caller, data).map(nothing),
+            SET_NAME | SET_PEER => {
+                let alias = data.0.first().map(|&family| address::read(&mut data, family)).transpose()?;
+                self.aliases[usize::from(request == SET_PEER)] = alias.as_ref().map(address::encode);
+                Ok(Vec::new())
+            }
+            NAME | PEER if let Some(alias) = &self.aliases[usize::from(request == PEER)] => Ok(alias.clone()),
             PEER | PEERS | SHUTDOWN if self.phase != Phase::Connected => Err(errno(libc::ENOTCONN)),
             SHUTDOWN => {
                 let ways = [Shutdown::Read, Shutdown::Write, Shutdown::Both];
@@ -103,10 +116,12 @@ impl Socket {
             }
             STATUS => Ok(vec![0, 0, 0, self.status()]),
             HOST_NAME => Ok(host::name()),
-            SERVICE_BY_NAME => host::service_port(data.name()?, data.name()?),
+            SERVICE_BY_NAME => Ok(host::service_port(data.name()?, data.name()?)?.to_be_bytes().into()),
             SERVICE_BY_PORT => host::service_name(data.short()?, data.name()?),
-            INTERFACE_NAMES => interfaces::encode_names(),
-            INTERFACES => interfaces::encode(),
+            INTERFACE_NAMES => net::in_namespace(&self.namespace, interfaces::encode_names),
+            INTERFACES => net::in_namespace(&self.namespace, interfaces::encode),
+            GET_INTERFACE => interfaces::get(self.descriptor()?, data),
+            SET_INTERFACE => interfaces::set(self.descriptor()?, data).map(nothing),
             OPEN | OPEN_DESCRIPTOR | ACCEPT => Err(errno(libc::EINVAL)),
             _ => Err(errno(libc::ENOTSUP)),
         }
@@ -119,11 +134,8 @@ impl Socket {
             address::LOCAL => Domain::UNIX,
             _ => return Err(errno(libc::EAFNOSUPPORT)),
         };
-        socket2::Socket::new(
-            domain,
-            if self.protocol == Protocol::Tcp { Type::STREAM } else { Type::DGRAM },
-            None,
-        )
+        let style = if self.protocol == Protocol::Tcp { Type::STREAM } else { Type::DGRAM };
+        net::in_namespace(&self.namespace, || socket2::Socket::new(domain, style, None))
     }
 
     fn status(&self) -> u8 {
