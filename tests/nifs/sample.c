@@ -44,9 +44,9 @@ NIF(is_ok) {
 
 NIF(count_down) {
     int left;
-    if (!enif_get_int(env, argv[0], &left)) return enif_make_badarg(env);
+    if (!enif_get_int(env, argv[0], &left) || left < -8) return enif_make_badarg(env);
     ERL_NIF_TERM next[] = {enif_make_int(env, left - 1), enif_make_list_cell(env, argv[0], argv[1])};
-    return left == 0 ? argv[1] : enif_schedule_nif(env, "count_down", left % 3, count_down, 2, next);
+    return left == 0 ? argv[1] : enif_schedule_nif(env, "step", abs(left) % 3, count_down, 2, next);
 }
 
 NIF(invert) {

@@ -23,6 +23,7 @@ values() ->
     ?RAISES(oops, fail(oops)),
     {'EXIT', {badarg, [{sample, fail, [1], _} | _]}} = catch fail(1),
     ?SAME([true, false], [is_ok({ok, 1}), is_ok({error, 1})]),
+    {'EXIT', {badarg, [{sample, count_down, [-5, []], _} | _]}} = catch count_down(-5, []),
     ?SAME(lists:seq(1, 10), count_down(10, [])),
     ?SAME(#{-N => N || N <- lists:seq(1, 50)}, invert(#{N => -N || N <- lists:seq(1, 50)})),
     <<_:3, Unaligned:800/bits, _/bits>> = ?H(<<-1:900>>),

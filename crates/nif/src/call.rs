@@ -6,7 +6,7 @@ use std::ffi::{c_int, c_uint};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use purlin_term::{Atom, OwnedTerm, Pid, Resource, atom};
+use purlin_term::{Atom, OwnedTerm, Pid, Resource, Term, atom};
 use purlin_vm::code::nif::Nif;
 use purlin_vm::execution::TIME_SLICE;
 use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
@@ -14,7 +14,7 @@ use purlin_vm::{BifResult, Context, Raise, bif};
 use smallvec::SmallVec;
 
 use crate::env::{Env, Place, enif_make_badarg};
-use crate::ffi::{Array, Term, Text, Word};
+use crate::ffi::{Array, Text, Word};
 use crate::halt;
 use crate::library::Library;
 use crate::text::{LATIN1, atom_from};
@@ -52,73 +52,83 @@ pub struct Function {
 /// What the term that comes with it means.
 enum Ending {
     Value,
-    /// `{Reason, StackTraceEntry}`.
+    /// `{Reason, Origin}`.
     Exception,
-    /// The tuple of the arguments.
+    /// `{ArgumentsTuple, Origin}`.
     Scheduled(Function),
 }
 
 impl Nif for Function {
-    fn call<'a>(&self, cx: &'a Context, arguments: &'a [purlin_term::Term<'a>]) -> BifResult<'a> {
+    fn call<'a>(&self, cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'a> {
+        self.proceed(cx, arguments, Term::NIL)
+    }
+}
+
+impl Function {
+    /// `origin` is the stack trace entry of the call that Erlang code made, or `[]` if this is that call.
+    fn proceed<'a>(&self, cx: &'a Context, arguments: &'a [Term<'a>], origin: Term<'a>) -> BifResult<'a> {
         let pool = match self.job.flags {
             CPU_BOUND => &DIRTY_CPU,
             IO_BOUND => &DIRTY_IO,
             _ => {
-                let (ending, term) = self.run(&Env::of_process(cx, &self.library), arguments);
+                let (ending, term) = self.run(&Env::of_process(cx, &self.library), arguments, origin);
                 return finish(cx, ending, term);
             }
         };
         // The job works on copies, so the process may be collected or killed meanwhile.
         let (function, caller) = (self.clone(), cx.process().pid);
         DIRTY_CALLS.lock().insert(caller, (self.library.module, self.job.name, arguments.len()));
-        let arguments = OwnedTerm::new(cx.tuple(arguments));
+        let (arguments, origin) = (OwnedTerm::new(cx.tuple(arguments)), OwnedTerm::new(origin));
         let work = move || {
             let env = Env { caller: Some(caller), ..Env::apart(Some(&function.library)) };
-            let (ending, term) = function.run(&env, arguments.get().as_tuple().unwrap_or_default());
+            let (ending, term) =
+                function.run(&env, arguments.get().as_tuple().unwrap_or_default(), origin.get());
             DIRTY_CALLS.lock().remove(&caller);
             (ending, OwnedTerm::new(term))
         };
         Err(cx.run_dirty(pool, work, |cx, (ending, term)| finish(cx, ending, term.move_to(cx))))
     }
-}
 
-impl Function {
-    fn run<'a>(&self, env: &Env, arguments: &[purlin_term::Term<'a>]) -> (Ending, purlin_term::Term<'a>) {
+    fn run<'a>(&self, env: &Env, arguments: &[Term<'a>], origin: Term<'a>) -> (Ending, Term<'a>) {
         THREAD_TYPE.set(self.job.flags + 1);
         let words: SmallVec<[Word; 8]> = arguments.iter().map(|&argument| argument.into()).collect();
         let call = || (self.job.entry)(env, words.len() as c_int, words.as_ptr());
         let result = if self.library.delays_halt.get().is_some() { halt::delaying(call) } else { call() };
-        let reason = match (env.exception.get(), env.scheduled.get()) {
-            (Some(reason), ..) => reason,
-            (_, Some((job, arguments))) => {
-                return (Ending::Scheduled(Function { library: self.library.clone(), job }), arguments);
+        let (ending, term) = match (env.exception.get(), env.scheduled.get()) {
+            (Some(reason), ..) => (Ending::Exception, reason),
+            (_, Some((job, next))) => {
+                (Ending::Scheduled(Function { library: self.library.clone(), job }), next)
             }
             _ if result != Word::NONE => return (Ending::Value, result.get()),
-            _ => atom!("nif_returned_no_term").term(),
+            _ => (Ending::Exception, atom!("nif_returned_no_term").term()),
         };
         let heap = env.heap();
-        let entry = (self.library.module, self.job.name, heap.list(arguments.iter().copied()), Term::NIL);
-        (Ending::Exception, heap.make((reason, entry)))
+        let entry = || (self.library.module, self.job.name, heap.list(arguments.iter().copied()), Term::NIL);
+        (ending, heap.make((term, if origin.is_nil() { heap.make(entry()) } else { origin })))
     }
 }
 
-fn finish<'a>(cx: &'a Context, ending: Ending, term: purlin_term::Term<'a>) -> BifResult<'a> {
+fn finish<'a>(cx: &'a Context, ending: Ending, term: Term<'a>) -> BifResult<'a> {
+    let parts = || term.decode::<(Term<'a>, Term<'a>)>().ok_or(Raise::BADARG);
     match ending {
         Ending::Value => Ok(term),
-        Ending::Exception => {
-            Err(term.decode().map_or(Raise::BADARG, |(reason, entry)| Raise::error_as(reason, entry)))
+        Ending::Exception => parts().and_then(|(reason, origin)| Err(Raise::error_as(reason, origin))),
+        Ending::Scheduled(next) => {
+            let (arguments, origin) = parts()?;
+            Err(cx.yield_then(&RESUME, &[cx.resource(Resource::new(next, 0)), arguments, origin]))
         }
-        Ending::Scheduled(next) => Err(cx.yield_then(&RESUME, &[cx.resource(Resource::new(next, 0)), term])),
     }
 }
 
 #[bif]
 fn resume<'a>(
     cx: &'a Context,
-    function: purlin_term::Term<'a>,
-    arguments: &'a [purlin_term::Term<'a>],
+    function: Term<'a>,
+    arguments: &'a [Term<'a>],
+    origin: Term<'a>,
 ) -> BifResult<'a> {
-    function.as_resource().and_then(Resource::get::<Function>).ok_or(Raise::BADARG)?.call(cx, arguments)
+    let function = function.as_resource().and_then(Resource::get::<Function>).ok_or(Raise::BADARG)?;
+    function.proceed(cx, arguments, origin)
 }
 
 /// Runs a callback later, when no lock of the runtime or of a library is held.

@@ -29,7 +29,8 @@ pub fn enrol(library: &Arc<Library>) {
 fn tell_and_wait() {
     CALLS.lock().is_halting = true;
     let libraries = LIBRARIES.lock().clone();
-    libraries.iter().filter_map(Weak::upgrade).for_each(|library| library.tell_of_halt());
+    let loaded = libraries.iter().filter_map(Weak::upgrade).filter(|library| !library.is_purged());
+    loaded.for_each(|library| library.tell_of_halt());
     RETURNED.wait_while(&mut CALLS.lock(), |calls| calls.under_way > 0);
 }
 

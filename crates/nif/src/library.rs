@@ -37,13 +37,13 @@ pub struct Library {
 }
 
 impl Library {
-    fn of(module: &Module) -> Option<&Library> {
-        module.nifs.library.get()?.downcast_ref()
+    fn of(module: &Module) -> Option<Arc<Library>> {
+        module.nifs.library.lock().clone()?.downcast().ok()
     }
 
     pub fn is_purged(&self) -> bool {
         let code::Versions { current, old, awaiting_on_load, .. } = code::versions(self.module);
-        let has_it = |module: &Arc<Module>| Library::of(module).is_some_and(|its| std::ptr::eq(its, self));
+        let has_it = |module: &Arc<Module>| Library::of(module).is_some_and(|its| std::ptr::eq(&*its, self));
         ![current, old, awaiting_on_load].iter().flatten().any(has_it)
     }
 
@@ -106,7 +106,7 @@ fn load_nif<'a>(cx: &'a Context, path: Term<'a>, information: Term<'a>) -> BifRe
 /// The version of a module that may load a library, and the one before it.
 fn versions_of(name: Atom) -> Result<(Arc<Module>, Option<Arc<Module>>), Refusal> {
     match code::versions(name) {
-        code::Versions { awaiting_on_load: Some(module), current, .. } => Ok((module, current)),
+        code::Versions { awaiting_on_load: Some(module), current, old, .. } => Ok((module, current.or(old))),
         code::Versions { current: Some(module), old, .. } => Ok((module, old)),
         _ => Err(("old_code", format!("Calling load_nif from old module '{name}' not allowed"))),
     }
@@ -128,7 +128,7 @@ fn load(cx: &Context, path: &Path, information: Term<'_>) -> Result<(), Refusal>
         ));
     }
     let (module, previous) = versions_of(name)?;
-    if module.nifs.library.get().is_some() {
+    if Library::of(&module).is_some() {
         return Err(("reload", "NIF library already loaded (reload disallowed since OTP 20).".into()));
     }
     let mut jobs = BTreeMap::new();
@@ -163,12 +163,12 @@ fn load(cx: &Context, path: &Path, information: Term<'_>) -> Result<(), Refusal>
     library.is_loaded.store(true, Ordering::Relaxed);
     env.takeovers.into_iter().flat_map(|all| all.into_inner()).for_each(|takeover| takeover.commit(&library));
     for (index, job) in jobs {
-        module.nifs.replace(index, Box::new(Function { library: library.clone(), job }));
+        module.nifs.replace(index, Some(Box::new(Function { library: library.clone(), job })));
     }
     if library.on_halt.get().is_some() || library.delays_halt.get().is_some() {
         halt::enrol(&library);
     }
-    module.nifs.library.get_or_init(|| library);
+    *module.nifs.library.lock() = Some(library);
     let mut taints = purlin_system_bifs::TAINTS.lock();
     if !taints.contains(&name) {
         taints.insert(0, name);

@@ -18,6 +18,8 @@ fn prepared(term: Term<'_>) -> Option<&Prepared> {
 #[bif("erts_internal:prepare_loading/2")]
 fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> Term<'a> {
     cx.charge(bytes.len() / 64);
+    // As on stock, a process that the caller has just spawned starts before the new code is there.
+    cx.end_time_slice();
     let problem = match Module::prepare(&bytes) {
         Ok(module) if module.name == name => {
             return cx.resource(Resource::new(Prepared(Mutex::new(Some(module))), bytes.len()));

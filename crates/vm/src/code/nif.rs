@@ -4,25 +4,28 @@
 //! holds for every call in every tier, and loading a library invalidates nothing.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
+use parking_lot::Mutex;
 use purlin_beamfile::BeamFile;
 use purlin_term::{Resource, Term};
 
-use crate::{BifResult, Context, Raise, bif};
+use crate::{BifResult, Context, Raise, bif, scheduler};
 
 pub trait Nif: Send + Sync {
     fn call<'a>(&self, cx: &'a Context, arguments: &'a [Term<'a>]) -> BifResult<'a>;
 }
 
-type Slot = OnceLock<Box<dyn Nif>>;
+/// Null, or a box that is freed only through [`scheduler::retire`].
+type Slot = AtomicPtr<Box<dyn Nif>>;
 
 /// The NIFs of one version of a module.
 #[derive(Default)]
 pub struct Nifs {
     /// By function. Empty if the module never calls `erlang:load_nif/2`.
     slots: Vec<Option<Arc<Resource>>>,
-    pub library: OnceLock<Arc<dyn Any + Send + Sync>>,
+    pub library: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Nifs {
@@ -34,9 +37,9 @@ impl Nifs {
         // Without a `-nifs` attribute, any function may be replaced.
         let declares = file.functions.iter().any(|info| info.is_nif);
         let slots = (file.functions.iter())
-            .map(|info| (info.is_nif || !declares).then(|| Resource::new(Slot::new(), 0)))
+            .map(|info| (info.is_nif || !declares).then(|| Resource::new(Slot::default(), 0)))
             .collect();
-        Nifs { slots, library: OnceLock::new() }
+        Nifs { slots, library: Mutex::default() }
     }
 
     pub(super) fn slot(&self, function: u32) -> Option<&Arc<Resource>> {
@@ -47,16 +50,26 @@ impl Nifs {
         self.slot(function).is_some()
     }
 
-    /// Only the first replacement of a function counts.
-    pub fn replace(&self, function: u32, nif: Box<dyn Nif>) {
-        if let Some(slot) = self.slot(function).and_then(|slot| slot.get::<Slot>()) {
-            slot.get_or_init(|| nif);
+    pub fn replace(&self, function: u32, nif: Option<Box<dyn Nif>>) {
+        let Some(slot) = self.slot(function).and_then(|slot| slot.get::<Slot>()) else { return };
+        let new = nif.map_or_else(std::ptr::null_mut, |nif| Box::into_raw(Box::new(nif)));
+        let old = slot.swap(new, Ordering::AcqRel);
+        if !old.is_null() {
+            // SAFETY: the slot owned it, and calls that are under way end before it is dropped.
+            scheduler::retire(unsafe { Box::from_raw(old) });
         }
+    }
+
+    /// Lets go of the library, which must not wait for native code that has inlined the purged module.
+    pub(super) fn unload(&self) {
+        (0..self.slots.len() as u32).for_each(|function| self.replace(function, None));
+        self.library.lock().take();
     }
 }
 
 fn nif_in(slot: Term<'_>) -> Option<&dyn Nif> {
-    Some(&**slot.as_resource()?.get::<Slot>()?.get()?)
+    // SAFETY: the box outlasts this time slice, and so the term.
+    unsafe { slot.as_resource()?.get::<Slot>()?.load(Ordering::Acquire).as_ref() }.map(|nif| &**nif)
 }
 
 /// Packs a slot and the arguments after it, or fails if the slot is empty.

@@ -225,5 +225,6 @@ pub fn end_purge(name: Atom, complete: bool) {
     let sleepers = std::mem::take(&mut versions.awaiting_purge);
     drop(table);
     sleepers.into_iter().for_each(|pid| _ = send_signal(pid, Signal::Wake));
+    purged.iter().for_each(|module| module.nifs.unload());
     purged.into_iter().for_each(|module| scheduler::retire(Box::new(Purged(module))));
 }
