@@ -1,0 +1,7 @@
+pub fn join(words: List(String)) -> String {
+  case words {
+    [] -> ""
+    [last] -> last
+    [first, ..rest] -> first <> " " <> join(rest)
+  }
+}
