@@ -1,4 +1,4 @@
-%% Ancillary data, interfaces and sendfile in gen_tcp, gen_udp and inet.
+%% Ancillary data, buffers, interfaces and sendfile in gen_tcp, gen_udp and inet.
 -module(inet_extras).
 -include("check.hrl").
 
@@ -6,6 +6,7 @@
 
 main() ->
     ancillary_data(),
+    buffers(),
     interfaces(),
     sent_file().
 
@@ -18,6 +19,15 @@ ancillary_data() ->
     ok = inet:setopts(Socket, [{active, true}, {recvtos, false}, {ttl, 5}]),
     ok = gen_udp:send(Socket, ?HOST, Port, "active"),
     ?SAME({udp, Socket, ?HOST, Port, [{ttl, 5}], "active"}, receive Message -> Message end).
+
+buffers() ->
+    {ok, Socket} = gen_udp:open(0, [{ip, ?HOST}, {recbuf, 100000}, {active, false}]),
+    ?SAME({ok, [{buffer, 65536}]}, inet:getopts(Socket, [buffer])),
+    ok = inet:setopts(Socket, [{buffer, 3}]),
+    ok = inet:setopts(Socket, [{recbuf, 50000}]),
+    {ok, Port} = inet:port(Socket),
+    ok = gen_udp:send(Socket, ?HOST, Port, "truncated"),
+    ?SAME({ok, {?HOST, Port, "tru"}}, gen_udp:recv(Socket, 0)).
 
 interfaces() ->
     {ok, Properties} = inet:ifget("lo", [addr, netmask, flags]),

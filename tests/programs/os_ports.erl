@@ -31,6 +31,8 @@ deaths() ->
     Deaf = open_port({spawn, "true"}, [out]),
     port_command(Deaf, binary:copy(<<"x">>, 1000000)),
     ?SAME({exit, epipe}, next(Deaf)),
+    Directory = open_port({spawn_executable, "/"}, [exit_status]),
+    ?SAME({exit_status, 13}, next(Directory)),
     ?RAISES(enoent, open_port({spawn_executable, "/no/such/program"}, [])).
 
 busy_limits() ->

@@ -71,7 +71,7 @@ fn native_name_encoding() -> Atom {
 
 #[bif("prim_file:internal_name2native/1", reads)]
 fn name_to_native<'a>(cx: &'a Context, name: Term<'a>) -> BifResult<'a> {
-    let mut bytes = encode(name).ok_or(Raise::BADARG)?.into_vec();
+    let mut bytes = encode(name).filter(|_| !name.is_atom()).ok_or(Raise::BADARG)?.into_vec();
     bytes.push(0);
     Ok(cx.binary(&bytes))
 }

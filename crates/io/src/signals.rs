@@ -30,6 +30,9 @@ const SIGNALS: [(&str, c_int); 13] = [
 /// The pipe into which the handler writes each signal's number.
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 
+/// The program has chosen what the signals that stop the node do.
+static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+
 /// What Ctrl-C does.
 #[derive(Clone, Copy)]
 pub enum Interrupt {
@@ -83,8 +86,8 @@ fn open_menu(menu: fn()) {
     });
 }
 
-/// Lets the calling thread take every signal. It is safe to call between `fork` and `exec`.
-pub(crate) fn unblock_all() {
+/// Lets the calling thread take every signal.
+fn unblock_all() {
     let mut none = std::mem::MaybeUninit::uninit();
     // SAFETY: the set is emptied before it is used.
     unsafe {
@@ -115,7 +118,9 @@ fn notify(number: u8) {
             _ = send(server, OwnedTerm::build(|heap| heap.make((atom!("notify"), Atom::named(name)))))
         }
         // A node that has not booted yet must still be stoppable.
-        None if signal == libc::SIGTERM || signal == libc::SIGQUIT => scheduler::halt(0, false),
+        None if matches!(signal, libc::SIGTERM | libc::SIGQUIT) && !IS_TAKEN_OVER.load(Ordering::SeqCst) => {
+            scheduler::halt(0, false)
+        }
         None => {}
     }
 }
@@ -131,6 +136,7 @@ fn set_signal(name: Atom, option: Atom) -> BifResult<'static, Atom> {
         "default" => libc::SIG_DFL,
         _ => return Err(Raise::BADARG.because(atom!("badopt").term())),
     };
+    IS_TAKEN_OVER.fetch_or(matches!(signal, libc::SIGTERM | libc::SIGQUIT), Ordering::SeqCst);
     set_action(signal, action);
     tty::mode::guard_fatal_signals();
     Ok(atom::OK)

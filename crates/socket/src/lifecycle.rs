@@ -7,6 +7,7 @@ use std::sync::{Arc, Once, Weak};
 
 use parking_lot::{Mutex, RwLock};
 use purlin_io::{descriptor, net};
+use purlin_process_bifs::nif_activity::SOCKET_MONITORS;
 use purlin_term::{Atom, Binary, Map, OwnedTerm, Pid, Resource, Term, atom};
 use purlin_vm::process::{self, registry, table};
 use purlin_vm::scheduler::DIRTY_IO;
@@ -32,7 +33,10 @@ pub fn open_kinds() -> Vec<Kind> {
 /// Has the socket hear of the process's exit. False if it is too late for that.
 pub fn watch(handle: Handle<'_>, socket: &mut Socket, pid: Pid) -> bool {
     static HOOK: Once = Once::new();
-    HOOK.call_once(|| process::add_exit_hook(|cx, _| process_exited(cx.process().pid)));
+    HOOK.call_once(|| {
+        process::add_exit_hook(|cx, _| process_exited(cx.process().pid));
+        SOCKET_MONITORS.get_or_init(|| in_use_by);
+    });
     if socket.watched.contains(&pid) {
         return true;
     }
@@ -44,6 +48,19 @@ pub fn watch(handle: Handle<'_>, socket: &mut Socket, pid: Pid) -> bool {
         watched.insert((pid, socket.id), Arc::downgrade(&handle.resource.share()));
     }
     is_alive
+}
+
+/// The sockets that a process owns or waits on.
+fn in_use_by(pid: Pid) -> Vec<Arc<Resource>> {
+    let sockets: Vec<_> =
+        WATCHED.lock().range((pid, 0)..=(pid, u64::MAX)).map(|entry| entry.1.clone()).collect();
+    let is_used =
+        |socket: &Socket| socket.owner == Some(pid) || socket.readers.holds(pid) || socket.writers.holds(pid);
+    sockets
+        .iter()
+        .filter_map(Weak::upgrade)
+        .filter(|it| Handle::of(it).is_some_and(|it| is_used(&it.lock())))
+        .collect()
 }
 
 fn process_exited(pid: Pid) {
@@ -72,6 +89,12 @@ fn tell_registry(handle: Handle<'_>, event: Atom) {
             registry,
             OwnedTerm::build(|heap| heap.make((atom!("$socket"), event, handle.term(heap)))),
         );
+    }
+}
+
+pub fn register(handle: Handle<'_>, socket: &mut Socket) {
+    if !std::mem::replace(&mut socket.settings.uses_registry, true) {
+        tell_registry(handle, atom!("add"));
     }
 }
 

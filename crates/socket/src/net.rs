@@ -147,8 +147,9 @@ fn index_of(name: &[u8]) -> io::Result<i32> {
 }
 
 #[bif("prim_net:nif_if_name2index/1")]
-fn interface_index(cx: &Context, name: Vec<u8>) -> Term<'_> {
-    reply(cx, index_of(&name).map(|index| (atom::OK, index)))
+fn interface_index<'a>(cx: &'a Context, name: Term<'a>) -> Term<'a> {
+    let name = name.decode::<Vec<u8>>().filter(|name| name.len() < libc::IFNAMSIZ).ok_or(errno(libc::EINVAL));
+    reply(cx, name.and_then(|name| Ok((atom::OK, index_of(&name)?))))
 }
 
 #[bif("prim_net:nif_if_index2name/1")]

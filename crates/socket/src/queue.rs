@@ -30,6 +30,14 @@ impl Waiter {
     fn handle(&self) -> Option<Term<'_>> {
         self.message.get().as_tuple()?.last().copied()
     }
+
+    fn abort(&self, socket: Handle<'_>, reason: Atom) {
+        let Some(handle) = self.handle().map(OwnedTerm::new) else { return };
+        let abort = OwnedTerm::build(|heap| {
+            message(heap, socket, atom!("abort"), heap.make((handle.move_to(heap), reason)))
+        });
+        process::send(self.pid, abort);
+    }
 }
 
 impl Queue {
@@ -39,6 +47,10 @@ impl Queue {
 
     pub fn first(&self) -> Option<Pid> {
         self.waiters.front().map(|waiter| waiter.pid)
+    }
+
+    pub fn holds(&self, pid: Pid) -> bool {
+        self.waiters.iter().any(|waiter| waiter.pid == pid)
     }
 
     pub fn needs_event(&self) -> bool {
@@ -60,14 +72,7 @@ impl Queue {
     }
 
     pub fn abort(&mut self, socket: Handle<'_>, reason: Atom) {
-        for waiter in std::mem::take(self).waiters {
-            let Some(handle) = waiter.handle() else { continue };
-            let handle = OwnedTerm::new(handle);
-            let abort = OwnedTerm::build(|heap| {
-                message(heap, socket, atom!("abort"), heap.make((handle.move_to(heap), reason)))
-            });
-            process::send(waiter.pid, abort);
-        }
+        std::mem::take(self).waiters.iter().for_each(|waiter| waiter.abort(socket, reason));
     }
 }
 
@@ -157,7 +162,13 @@ impl<'a> Turn<'a> {
         let message = OwnedTerm::new(message(self.cx, self.socket, atom!("select"), self.handle));
         let queue = socket.queue(self.operation);
         match queue.waiters.iter_mut().find(|waiter| waiter.pid == pid) {
-            Some(waiter) => waiter.message = message,
+            Some(waiter) => {
+                let is_another = waiter.handle().is_some_and(|former| !equal_exact(former, self.handle));
+                if self.operation == Operation::Accept && is_another && !queue.is_notified {
+                    waiter.abort(self.socket, atom!("cancelled"));
+                }
+                waiter.message = message;
+            }
             None => queue.waiters.push_back(Waiter { pid, message }),
         }
         if queue.first() == Some(pid) {

@@ -143,10 +143,14 @@ impl<'a> Parser<'a> {
         let mut capitalized = smallvec::SmallVec::<[u8; 64]>::from_slice(name);
         if name.len() <= MAX_CAPITALIZED {
             capitalized.make_ascii_lowercase();
-            capitalized
-                .split_mut(|&byte| byte == b'-')
-                .filter_map(<[u8]>::first_mut)
-                .for_each(u8::make_ascii_uppercase);
+            // A dash that starts a word does not start another.
+            let mut starts_word = true;
+            for byte in &mut capitalized {
+                if starts_word {
+                    byte.make_ascii_uppercase();
+                }
+                starts_word = !starts_word && *byte == b'-';
+            }
         }
         let (number, field) = match FIELDS.get(&capitalized[..]) {
             Some(&(number, field)) => (number, field.term()),

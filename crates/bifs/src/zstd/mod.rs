@@ -86,7 +86,8 @@ fn stream<'a>(cx: &'a Context, z: Z<'a>, data: Term<'a>, directive: usize) -> Bi
         (&input[..], directive)
     };
     let mut output = Vec::with_capacity(LARGEST_OUTPUT);
-    let step = check(cx, lock(cx, &z)?.step(piece, &mut output, directive))?;
+    let mut codec = lock(cx, &z)?;
+    let step = check(cx, codec.step(piece, &mut output, directive)).inspect_err(|_| _ = codec.reset())?;
     charge_bytes(cx, step.consumed + output.len());
     let (output, left) = (cx.binary(&output), input.len() - step.consumed);
     Ok(match directive {
@@ -112,7 +113,7 @@ fn share_dictionary<'a>(
 }
 
 #[bif("zstd:create_cdict_nif/2", "zstd:create_ddict_nif/1", writes)]
-fn create_dictionary<'a>(cx: &'a Context, bytes: IoData<'a>, level: Option<i32>) -> BifResult<'a> {
+fn create_dictionary<'a>(cx: &'a Context, bytes: Binary<'a>, level: Option<i32>) -> BifResult<'a> {
     Ok(cx.resource(Resource::new(Arc::new(Dictionary::new(&bytes, level).or_badarg()?), bytes.len())))
 }
 
@@ -141,7 +142,14 @@ fn frame_header<'a>(cx: &'a Context, frame: IoData<'a>) -> BifResult<'a, (Atom, 
         ("blockSizeMax", cx.make(header.blockSizeMax)),
         ("checksumFlag", cx.make(header.checksumFlag != 0)),
         ("dictID", cx.make(header.dictID)),
-        ("frameContentSize", cx.make(header.frameContentSize)),
+        (
+            "frameContentSize",
+            if header.frameContentSize == u64::MAX {
+                atom::UNDEFINED.term()
+            } else {
+                cx.make(header.frameContentSize)
+            },
+        ),
         ("frameType", Atom::named(kind).term()),
         ("headerSize", cx.make(header.headerSize)),
         ("windowSize", cx.make(header.windowSize)),

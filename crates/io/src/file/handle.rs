@@ -178,9 +178,13 @@ fn indirect_read(cx: &Context, handle: Handle, offset: i64, max_size: i64) -> Bi
         let Some(header) = header.map(u64::from_be_bytes) else { return Ok(Data(None)) };
         let (size, pointer) = (header >> 32, header & 0xffff_ffff);
         if size > unsigned(max_size)? {
-            return Err(invalid());
+            return Ok(Data(None));
         }
-        Ok(Data(Some((size, pointer, BytesOrEof(read_up_to(At(file, pointer), size)?.0)))))
+        Ok(Data(Some((
+            size,
+            pointer,
+            BytesOrEof(read_up_to(At(file, pointer), size)?.0.filter(|_| size > 0)),
+        ))))
     })
 }
 

@@ -67,7 +67,12 @@ fn delete_file(cx: &Context, path: NativePath) -> BifResult<'_> {
 
 #[bif("prim_file:del_dir_nif/1")]
 fn delete_dir(cx: &Context, path: NativePath) -> BifResult<'_> {
-    blocking(cx, || ok(translated(fs::remove_dir(path.0), libc::ENOTEMPTY, libc::EEXIST)))
+    blocking(cx, move || {
+        let is_current =
+            || fs::canonicalize(&path.0).is_ok_and(|path| env::current_dir().is_ok_and(|it| it == path));
+        let refusal = if is_current() { libc::EINVAL } else { libc::EEXIST };
+        ok(translated(fs::remove_dir(&path.0), libc::ENOTEMPTY, refusal))
+    })
 }
 
 #[bif("prim_file:get_cwd_nif/0")]

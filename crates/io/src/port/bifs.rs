@@ -39,12 +39,13 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
         Ok(Term::bool(false))
     } else {
         let (id, data) = (port.id, data.into_owned());
+        let if_closed = if port.driver.is_monitored_by_senders() { Term::bool(true) } else { BADARG };
         Err(cx.wait_for_answer(|responder| {
             port.driver.when_ready(Box::new(move || {
                 responder.respond(move |cx| {
                     Ok(find(id)
                         .inspect(|port| port.command(cx.process().pid, &data))
-                        .map_or(BADARG, |_| Term::bool(true)))
+                        .map_or(if_closed, |_| Term::bool(true)))
                 });
             }));
         }))

@@ -3,6 +3,7 @@
 mod bifs;
 mod framing;
 mod inet;
+mod launch;
 mod linked_in;
 mod open;
 mod ram_file;
@@ -100,6 +101,11 @@ trait Driver: Send + Sync {
 
     /// Whether it takes data while it is busy.
     fn can_be_forced(&self) -> bool {
+        false
+    }
+
+    /// Whether senders monitor the port, and so need no error if it closes while they wait.
+    fn is_monitored_by_senders(&self) -> bool {
         false
     }
 

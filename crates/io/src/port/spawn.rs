@@ -1,18 +1,20 @@
 //! Starts the OS process behind a port.
 
-use std::ffi::OsString;
+use std::ffi::{CString, OsStr, OsString};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Command;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, mpsc};
 
 use purlin_vm::scheduler;
+use rustix::fs::Access;
+use rustix::process::{WaitOptions, waitpid};
 
+use super::launch::Launch;
 use super::open::Options;
 use super::stream::Endpoints;
+use crate::descriptor;
 use crate::environment::VARIABLES;
-use crate::{descriptor, signals};
 
 pub enum Program {
     Executable(OsString),
@@ -27,11 +29,9 @@ pub struct Child {
 }
 
 pub fn start(program: Program, options: &Options) -> io::Result<Endpoints> {
-    let mut command = command(program, options)?;
-    // Each of the child's ends of the pipes, with the number that it has there.
-    let mut inherited = Vec::new();
+    let mut launch = describe(program, options)?;
     let mut give = |end: &dyn AsRawFd, number| {
-        descriptor::duplicate(end.as_raw_fd()).map(|end| inherited.push((end, number)))
+        descriptor::duplicate(end.as_raw_fd()).map(|end| launch.descriptors.push((end, number)))
     };
     let (child_input, child_output) = if options.uses_stdio { (0, 1) } else { (3, 4) };
     let (mut input, mut output) = (None, None);
@@ -49,54 +49,60 @@ pub fn start(program: Program, options: &Options) -> io::Result<Endpoints> {
         }
         input = Some(reader.into());
     }
-    let prepare = move || {
-        signals::unblock_all();
-        rustix::process::setsid()?;
-        // SAFETY: the child uses nothing that had these numbers.
-        let failed =
-            inherited.iter().any(|(end, number)| unsafe { libc::dup2(end.as_raw_fd(), *number) } < 0);
-        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-    };
     let (exited, running) = io::pipe()?;
-    // SAFETY: `prepare` makes only system calls, and allocates nothing.
-    let mut child = unsafe { command.pre_exec(prepare) }.spawn()?;
-    let (pid, (report, status)) = (child.id(), mpsc::channel());
+    let pid = launch.start().or_else(|error| match error.raw_os_error() {
+        None | Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE) => Err(error),
+        // As on stock, any other failure is that of a program, whose status is the error's number.
+        Some(number) => {
+            if let Some(directory) =
+                options.directory.as_deref().filter(|it| !std::path::Path::new(it).is_dir())
+            {
+                eprint!("spawn: Could not cd to {}\r\n", directory.display());
+            }
+            Launch { descriptors: launch.descriptors, ..shell(format!("exit {number}").as_bytes())? }.start()
+        }
+    })?;
+    let (report, status) = mpsc::channel();
     scheduler::spawn_thread("child", move || {
-        if let Ok(status) = child.wait() {
-            _ = report.send(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
+        if let Ok(Some((_, status))) = waitpid(Some(pid), WaitOptions::empty()) {
+            _ = report
+                .send(status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0)));
         }
         drop(running);
     });
-    Ok(Endpoints { input, output, child: Some(Child { pid, status, exited: exited.into() }) })
+    let child = Child { pid: pid.as_raw_pid() as u32, status, exited: exited.into() };
+    Ok(Endpoints { input, output, child: Some(child) })
 }
 
-fn command(program: Program, options: &Options) -> io::Result<Command> {
-    let mut command = match program {
-        Program::Executable(path) if path.is_empty() => return Err(crate::reply::errno(libc::ENOENT)),
+fn c_string(text: &OsStr) -> io::Result<CString> {
+    Ok(CString::new(text.as_bytes())?)
+}
+
+fn shell(script: &[u8]) -> io::Result<Launch> {
+    let arguments = vec![c"sh".into(), c"-c".into(), CString::new(script)?];
+    Ok(Launch { path: c"/bin/sh".into(), arguments, ..Launch::default() })
+}
+
+fn describe(program: Program, options: &Options) -> io::Result<Launch> {
+    let mut launch = match program {
         Program::Executable(path) => {
-            // With a directory in front, it is not looked for in `PATH`.
-            let mut command = Command::new(std::path::Path::new(".").join(&path));
-            command
-                .arg0(options.argument_zero.as_ref().unwrap_or(&path))
-                .args(options.arguments.iter().flatten());
-            command
+            rustix::fs::access(&path, Access::EXEC_OK)?;
+            let first = options.argument_zero.as_ref().unwrap_or(&path);
+            let arguments = [first].into_iter().chain(options.arguments.iter().flatten());
+            let arguments = arguments.map(|text| c_string(text)).collect::<io::Result<_>>()?;
+            Launch { path: c_string(&path)?, arguments, ..Launch::default() }
         }
-        Program::ShellCommand(line) => {
-            let (mut command, mut script) = (Command::new("/bin/sh"), OsString::from("exec "));
-            script.push(line);
-            command.arg0("sh").arg("-c").arg(script);
-            command
-        }
+        Program::ShellCommand(line) => shell(&[b"exec ", line.as_bytes()].concat())?,
     };
-    command.env_clear().envs(VARIABLES.read().iter());
+    let mut variables = VARIABLES.read().clone();
     for (name, value) in &options.variables {
         match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
+            Some(value) => variables.insert(name.clone(), value.clone()),
+            None => variables.remove(name),
         };
     }
-    if let Some(directory) = &options.directory {
-        command.current_dir(directory);
-    }
-    Ok(command)
+    let assignment = |(name, value): (OsString, OsString)| c_string(&[name, value].join(OsStr::new("=")));
+    launch.environment = variables.into_iter().map(assignment).collect::<io::Result<_>>()?;
+    launch.directory = options.directory.as_deref().map(c_string).transpose()?;
+    Ok(launch)
 }

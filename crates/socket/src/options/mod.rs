@@ -76,7 +76,11 @@ fn get<'a>(cx: &'a Context, socket: Handle<'a>, level: Term<'a>, option: i32) ->
         if level == atom!("otp") {
             return Ok(cx.make((atom::OK, own::get(cx, socket, option)?)));
         }
-        let ((_state, descriptor), name) = (socket.open()?, name(level, option)?);
+        let ((state, descriptor), name) = (socket.open()?, name(level, option)?);
+        if name == (libc::SOL_SOCKET, libc::SO_PROTOCOL) && state.kind.domain == libc::AF_UNIX {
+            // Its protocol is 0, which would be taken for IP.
+            return Ok(cx.make((atom::OK, atom!("default"))));
+        }
         let kind = kind(name)?;
         let bytes = net::get_option(&descriptor, name, vec![0; kind.room().ok_or_else(unknown)?])?;
         Ok(cx.make((atom::OK, kind.encode(cx, &bytes))))

@@ -52,6 +52,7 @@ fn change(socket: Handle<'_>, state: &mut Socket, option: i32, value: Term<'_>) 
         CONTROL_BUFFER => settings.control_buffer = size(value, DEFAULT_CONTROL_BUFFER)?,
         SEND_CONTROL_BUFFER => settings.send_control_buffer = size(value, DEFAULT_CONTROL_BUFFER)?,
         META => settings.meta = Some(OwnedTerm::new(value)),
+        USE_REGISTRY if value == atom::TRUE => lifecycle::register(socket, state),
         OWNER => state.owner = Some(value.as_pid().filter(|&pid| lifecycle::watch(socket, state, pid))?),
         _ => return None,
     }

@@ -58,10 +58,9 @@ impl Socket {
 
     pub(super) fn accept(&mut self) {
         while let Some(&waiter) = self.waiters.front() {
-            if port::count() >= port::limit() {
-                self.refuse(waiter, atom::SYSTEM_LIMIT);
-            } else if table::exists(waiter.pid) {
+            if table::exists(waiter.pid) {
                 match self.descriptor().and_then(socket2::Socket::accept) {
+                    Ok(_) if port::count() >= port::limit() => self.refuse(waiter, atom::SYSTEM_LIMIT),
                     Ok((descriptor, _)) => self.hand_over(descriptor, waiter),
                     Err(error) if would_block(&error) => return,
                     Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,

@@ -196,8 +196,12 @@ impl Socket {
     }
 
     fn deliver_datagram(&mut self) -> io::Result<usize> {
-        let Received { data, sender, control, .. } =
-            message::receive(self.descriptor()?, LARGEST_READ, ancillary::ROOM, 0)?;
+        let Received { data, sender, control, .. } = message::receive(
+            self.descriptor()?,
+            self.settings.buffer().min(LARGEST_READ),
+            ancillary::ROOM,
+            0,
+        )?;
         match self.waiters.pop_front() {
             Some(waiter) => self.answer(waiter, |heap| {
                 let packet = heap.list_with_tail(address::encode(&sender), self.data(heap, &data));

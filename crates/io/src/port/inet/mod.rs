@@ -198,6 +198,10 @@ impl Driver for Inet {
         self.queue_size() > 0 && self.0.socket.lock().output.is_busy()
     }
 
+    fn is_monitored_by_senders(&self) -> bool {
+        true
+    }
+
     fn when_ready(&self, resume: Box<dyn FnOnce() + Send>) {
         self.0.socket.lock().output.when_ready(resume);
     }

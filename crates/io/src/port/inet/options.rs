@@ -39,6 +39,8 @@ const DEVICE: u8 = 42;
 const PACKET_OPTIONS: u8 = 45;
 const READ_AHEAD: u8 = 49;
 
+const LARGEST_DATAGRAM: i32 = 1 << 16;
+
 /// The driver's options, with their defaults.
 const KEPT: [(u8, i32); 21] = [
     (BUFFER, 9216),
@@ -95,13 +97,15 @@ pub enum Active {
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub active: Active,
+    /// Until it is chosen, `buffer` grows with the kernel's receive buffer.
+    has_chosen_buffer: bool,
     /// In the order of [`KEPT`].
     values: [i32; KEPT.len()],
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Settings { active: Active::No, values: KEPT.map(|option| option.1) }
+        Settings { active: Active::No, has_chosen_buffer: false, values: KEPT.map(|option| option.1) }
     }
 }
 
@@ -222,7 +226,8 @@ impl Socket {
                     self.descriptor()?.set_multicast_if_v6(data.int()? as u32)?;
                 }
                 MULTICAST_INTERFACE => self.descriptor()?.set_multicast_if_v4(&data.array()?.into())?,
-                JOIN_GROUP | LEAVE_GROUP => self.change_group(option == JOIN_GROUP, &mut data)?,
+                // As on stock, the kernel's refusal is not reported.
+                JOIN_GROUP | LEAVE_GROUP => _ = self.change_group(option == JOIN_GROUP, &mut data),
                 NAMESPACE => self.namespace = data.binary()?.into(),
                 _ => self.set_integer(option, data.int()?)?,
             }
@@ -232,8 +237,9 @@ impl Socket {
 
     fn set_integer(&mut self, option: u8, value: i32) -> io::Result<()> {
         if let Some(name) = kernel_option(option, self.family) {
-            if option == RECEIVE_BUFFER {
-                self.settings.set(BUFFER, value.max(self.settings.get(BUFFER)));
+            if option == RECEIVE_BUFFER && !self.settings.has_chosen_buffer {
+                let largest = if self.protocol == Protocol::Udp { LARGEST_DATAGRAM } else { i32::MAX };
+                self.settings.set(BUFFER, value.min(largest).max(self.settings.get(BUFFER)));
             }
             // Programs give the same options to every kind of socket.
             return self.set_raw(name, &value.to_ne_bytes()).or_else(|error| match error.raw_os_error() {
@@ -243,6 +249,10 @@ impl Socket {
         }
         match option {
             PACKET if value as usize >= FORMATS.len() => return Err(errno(libc::EINVAL)),
+            BUFFER => {
+                self.settings.set(BUFFER, value.max(1));
+                self.settings.has_chosen_buffer = true;
+            }
             _ if place_of(option).is_some() => self.settings.set(option, value),
             _ => return Err(errno(libc::EINVAL)),
         }

@@ -66,6 +66,12 @@ impl Output {
 impl Socket {
     /// The data follows the encoded tag of the reply.
     pub(super) fn send(&mut self, pid: Pid, data: &[u8]) -> io::Result<()> {
+        // The sender of a stream monitors the port, and would leave a reply that came after the `DOWN`.
+        if self.protocol == Protocol::Tcp
+            && self.port.upgrade().is_none_or(|port| port.with_state(|_| ()).is_none())
+        {
+            return Ok(());
+        }
         let (mut data, heap) = (Reader(data), Heap::new());
         let tag = data.short().and_then(|length| data.bytes(length.into()))?;
         let (tag, _) = external::decode(&heap, tag, Default::default()).map_err(|_| errno(libc::EINVAL))?;
