@@ -7,6 +7,8 @@ use purlin_vm::{BifResult, Context, Raise, bif};
 use crate::support::{OrBadarg, bad_option, charge_cells, each_option};
 
 const DEFAULT_COMPRESSION: u32 = 6;
+/// A smaller binary is on a heap.
+const LEAST_SHARED_BYTES: usize = 65;
 
 fn encode_options(list: Option<Term<'_>>) -> BifResult<'_, EncodeOptions> {
     let mut options = EncodeOptions::default();
@@ -40,7 +42,21 @@ fn term_to_binary<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>
 
 #[bif("erlang:term_to_iovec/1,2", reads)]
 fn term_to_iovec<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>) -> BifResult<'a> {
-    Ok(cx.list([term_to_binary(cx, term, options)?]))
+    let options = encode_options(options)?;
+    if options.compression != 0 || options.local {
+        return Ok(cx.list([cx.binary(&encode(cx, term, options)?)]));
+    }
+    let mut bytes = vec![external::VERSION];
+    let gaps = external::encode_with_gaps(term, options, LEAST_SHARED_BYTES, &mut bytes)
+        .map_err(|_| Raise::SYSTEM_LIMIT)?;
+    charge_cells(cx, bytes.len());
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for gap in gaps {
+        parts.extend([cx.binary(&bytes[start..gap.offset]), gap.binary]);
+        start = gap.offset;
+    }
+    parts.extend((start < bytes.len()).then(|| cx.binary(&bytes[start..])));
+    Ok(cx.list(parts))
 }
 
 #[bif("erlang:external_size/1,2", reads)]

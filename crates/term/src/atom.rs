@@ -4,7 +4,8 @@ use std::cell::UnsafeCell;
 use std::cmp::Ordering;
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
@@ -127,6 +128,26 @@ impl Atom {
     /// Interns one of the runtime's own names, even when programs have filled the table.
     pub fn named(text: &str) -> Atom {
         Atom::intern(text, CAPACITY).expect("the limit leaves room for the runtime's atoms")
+    }
+
+    /// What `find` gives for this UTF-8. Atoms that were asked for lately are found with no lock or check.
+    #[inline]
+    pub fn recalled(bytes: &[u8], find: impl FnOnce(&str) -> Option<Atom>) -> Option<Atom> {
+        const BITS: u32 = 11;
+        /// Each is an atom's number plus one, or 0.
+        static RECENT: [AtomicU32; 1 << BITS] = [const { AtomicU32::new(0) }; 1 << BITS];
+        let digest = match (bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&first), Some(&last)) => {
+                u64::from_le_bytes(first) ^ u64::from_le_bytes(last).rotate_left(29)
+            }
+            _ => bytes.iter().fold(0, |digest, &byte| digest << 8 | u64::from(byte)),
+        };
+        let hash = digest.wrapping_add(bytes.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let place = &RECENT[(hash >> (64 - BITS)) as usize];
+        let recent = place.load(Acquire).checked_sub(1).map(Atom);
+        recent
+            .filter(|atom| atom.text().as_bytes() == bytes)
+            .or_else(|| find(str::from_utf8(bytes).ok()?).inspect(|atom| place.store(atom.0 + 1, Release)))
     }
 
     pub fn existing(text: &str) -> Option<Atom> {

@@ -1,17 +1,19 @@
-//! Receiving. Whichever thread has read a packet decodes it, and signals the process that it is for.
+//! Receiving. Whichever thread has read a packet decodes its control tuple, and signals the process that
+//! it is for. That process decodes a message itself.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use purlin_term::{Heap, OwnedTerm, Pid, Term, atom};
-use purlin_vm::process::{Signal, registry, report, send_signal};
+use purlin_term::{Atom, Heap, OwnedTerm, Pid, Term, atom};
+use purlin_vm::process::{EncodedMessage, Signal, registry, report, send_signal};
 
 use super::Connection;
+use crate::node;
 use crate::process::{self, links, monitors, spawn};
 use crate::wire::Malformed;
 use crate::wire::control::{self, Control, action};
-use crate::wire::header::{Joined, Packet, Reader, Terms};
+use crate::wire::header::{Reader, Terms};
 
 const SCRATCH_WORDS: usize = 16 << 10;
 
@@ -37,12 +39,34 @@ struct Payload<'a, 'p> {
     terms: Terms<'p>,
     /// A reason that was in the tuple itself.
     known: Option<Term<'a>>,
-    joined: Option<&'p Arc<Joined>>,
 }
 
 impl<'a> Payload<'a, '_> {
     fn term(mut self) -> Result<Term<'a>, Malformed> {
         self.known.map_or_else(|| self.terms.next(self.heap), Ok)
+    }
+}
+
+/// A message that waits in a mailbox.
+struct Message {
+    terms: Terms<'static>,
+    node: Atom,
+    connection: u32,
+}
+
+impl EncodedMessage for Message {
+    fn decode<'a>(&self, heap: &'a Heap) -> Option<Term<'a>> {
+        let decoded = self.terms.peek(heap).ok();
+        if decoded.is_none() {
+            node::find(self.node)
+                .filter(|found| found.id == self.connection)
+                .inspect(|connection| connection.reject());
+        }
+        Some(decoded?.0)
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Message>() + self.terms.rest().len()
     }
 }
 
@@ -82,13 +106,9 @@ impl Connection {
             return;
         }
         self.packets_in.fetch_add(1, Relaxed);
+        let Some(terms) = input.reader.read(packet).transpose() else { return };
         let outcome = SCRATCH.with_borrow_mut(|heap| {
-            let outcome = match input.reader.read(packet) {
-                None => Err(Malformed),
-                Some(Packet::Nothing) => Ok(()),
-                Some(Packet::Whole(terms)) => self.dispatch(heap, terms, None),
-                Some(Packet::Joined(joined)) => self.dispatch(heap, joined.terms(0), Some(&joined)),
-            };
+            let outcome = terms.and_then(|terms| self.dispatch(heap, terms));
             heap.reset(SCRATCH_WORDS);
             outcome
         });
@@ -104,23 +124,16 @@ impl Connection {
         self.kill();
     }
 
-    fn dispatch(
-        self: &Arc<Self>,
-        heap: &Heap,
-        mut terms: Terms<'_>,
-        joined: Option<&Arc<Joined>>,
-    ) -> Result<(), Malformed> {
+    fn dispatch(self: &Arc<Self>, heap: &Heap, mut terms: Terms<'_>) -> Result<(), Malformed> {
         let Control { operation, fields, payload } = Control::parse(terms.next(heap)?).ok_or(Malformed)?;
-        let payload = Payload { heap, terms, known: payload, joined };
+        let payload = Payload { heap, terms, known: payload };
         let theirs =
             |pid: Term<'_>| pid.is_pid() && pid.as_external().is_some_and(|pid| pid.node == self.node);
         let is_process = |target: Term<'_>| target.is_pid() || target.is_atom();
         match (operation, &fields[..]) {
-            (control::SEND, &[_, to]) if to.is_pid() => {
-                self.deliver(Destination::find(to, false), payload)?
-            }
+            (control::SEND, &[_, to]) if to.is_pid() => self.deliver(Destination::find(to, false), payload),
             (control::SEND_TO_NAME, &[from, _, to]) if from.is_pid() && to.is_atom() => {
-                self.deliver(Destination::find(to, false), payload)?;
+                self.deliver(Destination::find(to, false), payload);
             }
             (control::ALTERNATE_ACTION, &[bits, from, to]) => {
                 let bits = bits.decode::<u8>().ok_or(Malformed)?;
@@ -131,7 +144,7 @@ impl Connection {
                 };
                 let to = Destination::find(to, bits & action::PRIORITY != 0);
                 match bits & action::EXIT {
-                    0 if fits => self.deliver(to, payload)?,
+                    0 if fits => self.deliver(to, payload),
                     _ if fits && (from.is_pid() || from.is_port()) => exit(from, to, payload.term()?),
                     _ => return Err(Malformed),
                 }
@@ -184,31 +197,12 @@ impl Connection {
         Ok(())
     }
 
-    fn deliver(self: &Arc<Self>, to: Option<Destination>, payload: Payload<'_, '_>) -> Result<(), Malformed> {
-        let Some(Destination { pid, alias, priority }) = to else { return Ok(()) };
-        let Some(joined) = payload.joined.cloned() else {
-            let message = OwnedTerm::new(payload.term()?);
-            send_signal(
-                pid,
-                match alias {
-                    Some(alias) => Signal::AliasMessage { alias, priority, message },
-                    None => Signal::Message(message),
-                },
-            );
-            return Ok(());
-        };
-        // The receiver decodes a large message onto its own heap, which saves a copy and holds nobody else up.
-        let (connection, offset) = (self.clone(), payload.terms.offset);
-        process::signal(pid, move |cx| {
-            let allows_priority =
-                alias.map_or(Some(false), |alias| cx.process().relations().use_alias(pid, alias));
-            let Some(allows_priority) = allows_priority else { return };
-            match joined.terms(offset).next(cx) {
-                Ok(message) => cx.post(message, priority && allows_priority),
-                Err(Malformed) => connection.reject(),
-            }
-        });
-        Ok(())
+    fn deliver(&self, to: Option<Destination>, payload: Payload<'_, '_>) {
+        if let Some(Destination { pid, alias, priority }) = to {
+            let message =
+                Box::new(Message { terms: payload.terms.keep(), node: self.node, connection: self.id });
+            send_signal(pid, Signal::Encoded { alias, priority, message });
+        }
     }
 }
 

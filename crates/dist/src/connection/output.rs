@@ -4,16 +4,17 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use purlin_term::external::EncodeError;
-use purlin_term::{OwnedTerm, Pid, atom};
+use purlin_term::external::{self, EncodeError, Gap};
+use purlin_term::{OwnedTerm, Pid, Term, atom};
 use purlin_vm::scheduler::{self, Batch};
 use purlin_vm::{BifResult, Context, Raise};
 
-use super::queue::{FRAGMENT_BYTES, LENGTH_BYTES, Queue};
+use super::queue::{LENGTH_BYTES, Queue};
 use super::{Carrier, Connection};
 use crate::process;
 use crate::wire::Flags;
 use crate::wire::control::{self, Control};
+use crate::wire::header::FRAGMENT_BYTES;
 
 static BUSY_LIMIT: AtomicUsize = AtomicUsize::new(1 << 20);
 
@@ -61,20 +62,16 @@ impl Output {
     }
 
     fn keep(&mut self, sender: Pid, Control { operation, fields, payload }: Control<'_>) {
-        // Binaries are shared and not copied, so only their encoding tells what they weigh.
-        self.early_bytes += 64
-            + payload
-                .and_then(|payload| purlin_term::external::encode(payload, Default::default()).ok())
-                .map_or(0, |bytes| bytes.len());
+        self.early_bytes += 64 + payload.map_or(0, weight);
         let (fields, payload) =
             (fields.into_iter().map(OwnedTerm::new).collect(), payload.map(OwnedTerm::new));
         self.early.push(Early { sender, operation, fields, payload });
     }
 
-    fn push(&mut self, sender: Pid, packet: &mut Vec<u8>, may_split: bool) {
+    fn push(&mut self, sender: Pid, packet: &mut Vec<u8>, gaps: Option<Vec<Gap<'_>>>) {
         self.packets += 1;
-        self.unflushed_bytes += packet.len();
-        self.queue.push(sender, packet, may_split);
+        self.unflushed_bytes += packet.len() + gaps.as_ref().map_or(0, |gaps| gaps.len() * FRAGMENT_BYTES);
+        self.queue.push(sender, packet, gaps);
         self.queue.fill_line(busy_limit());
     }
 
@@ -98,18 +95,23 @@ impl Output {
     }
 }
 
-/// Fills `buffer` with a packet after its length, and says whether that may be sent in fragments.
-fn encode(control: &Control<'_>, flags: Flags, buffer: &mut Vec<u8>) -> Result<bool, EncodeError> {
+/// Makes what [`Queue::push`] takes.
+fn encode<'a>(
+    control: &Control<'a>,
+    flags: Flags,
+    buffer: &mut Vec<u8>,
+) -> Result<Option<Vec<Gap<'a>>>, EncodeError> {
     buffer.clear();
     buffer.extend_from_slice(&[0; LENGTH_BYTES]);
-    // The first fragment must hold the whole control tuple.
-    let may_split = control.encode(flags, buffer)? <= FRAGMENT_BYTES && flags.has(Flags::FRAGMENTS);
-    match u32::try_from(buffer.len() - LENGTH_BYTES) {
-        Ok(length) => buffer[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes()),
-        Err(_) if may_split => {}
-        Err(_) => return Err(EncodeError),
-    }
-    Ok(may_split)
+    let gaps = control.encode(flags, buffer)?;
+    if gaps.is_some() || u32::try_from(buffer.len()).is_ok() { Ok(gaps) } else { Err(EncodeError) }
+}
+
+/// About the size of a payload once it is encoded.
+fn weight(payload: Term<'_>) -> usize {
+    let mut bytes = Vec::new();
+    let gaps = external::encode_with_gaps(payload, Default::default(), 1024, &mut bytes).unwrap_or_default();
+    bytes.len() + gaps.iter().filter_map(|gap| gap.binary.as_bits()).map(|bits| bits.len() / 8).sum::<usize>()
 }
 
 /// What the caller of [`Connection::enqueue`] has left to do.
@@ -164,11 +166,11 @@ impl Connection {
                     return Ok(Queued::default());
                 };
                 let mut buffer = BUFFER.take();
-                let may_split = encode(&control, carrier.flags, &mut buffer)?;
+                let gaps = encode(&control, carrier.flags, &mut buffer)?;
                 bytes = buffer.len();
                 let mut output = self.output.lock();
                 if !output.is_closed {
-                    output.push(sender, &mut buffer, may_split);
+                    output.push(sender, &mut buffer, gaps);
                     output.give_notice(carrier);
                     BUFFER.set(buffer);
                 }
@@ -253,7 +255,7 @@ impl Connection {
                 (fields.iter().map(OwnedTerm::get).collect(), payload.as_ref().map(OwnedTerm::get));
             let control = adapt(self.id, sender, Control { operation, fields, payload }, flags);
             match control.map(|control| encode(&control, flags, &mut buffer)) {
-                Some(Ok(may_split)) => output.push(sender, &mut buffer, may_split),
+                Some(Ok(gaps)) => output.push(sender, &mut buffer, gaps),
                 Some(Err(EncodeError)) => self.kill(),
                 None => {}
             }

@@ -3,17 +3,58 @@
 //! Most go straight into one line. A large one enters it a fragment at a time, as the line shortens, so
 //! that other senders get past it; whatever its own sender sends meanwhile waits behind it in a *lane*.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use purlin_term::Pid;
+use purlin_term::external::Gap;
+use purlin_term::{OwnedTerm, Pid};
 
-use crate::wire::header;
+use crate::wire::header::{self, FRAGMENT_BYTES};
 
 /// The length that precedes a packet.
 pub const LENGTH_BYTES: usize = 4;
-pub const FRAGMENT_BYTES: usize = 64 << 10;
+
+enum Storage {
+    Encoded(Vec<u8>),
+    /// A binary of the sender's, which starts and ends at whole bytes.
+    Binary(OwnedTerm),
+}
+
+/// Bytes that go out from where they are.
+#[derive(Clone)]
+struct Span(Arc<Storage>, Range<usize>);
+
+impl Span {
+    fn of(storage: Storage) -> Span {
+        let length = storage.bytes().len();
+        Span(Arc::new(storage), 0..length)
+    }
+
+    fn part(&self, range: Range<usize>) -> Span {
+        Span(self.0.clone(), range)
+    }
+
+    fn fragments(self) -> impl Iterator<Item = Span> {
+        self.1
+            .clone()
+            .step_by(FRAGMENT_BYTES)
+            .map(move |start| self.part(start..self.1.end.min(start + FRAGMENT_BYTES)))
+    }
+}
+
+impl Storage {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Storage::Encoded(bytes) => bytes,
+            Storage::Binary(binary) => match binary.get().as_bits().map(|bits| bits.data().to_bytes()) {
+                Some(Cow::Borrowed(bytes)) => bytes,
+                _ => unreachable!("a gap is a binary of whole bytes"),
+            },
+        }
+    }
+}
 
 /// Whole packets, each after its length. The last may end in a part of a large buffer.
 #[derive(Default)]
@@ -21,12 +62,15 @@ pub struct Chunk {
     head: Vec<u8>,
     /// How much of `head` has been taken.
     taken: usize,
-    tail: Option<(Arc<Vec<u8>>, Range<usize>)>,
+    tail: Option<Span>,
 }
 
 impl Chunk {
     pub fn parts(&self) -> [&[u8]; 2] {
-        [&self.head[self.taken..], self.tail.as_ref().map_or(&[], |(bytes, range)| &bytes[range.clone()])]
+        [
+            &self.head[self.taken..],
+            self.tail.as_ref().map_or(&[], |Span(storage, range)| &storage.bytes()[range.clone()]),
+        ]
     }
 
     fn len(&self) -> usize {
@@ -34,16 +78,10 @@ impl Chunk {
     }
 }
 
-struct Waiting {
-    /// A packet after its length.
-    bytes: Arc<Vec<u8>>,
-    /// Where the next fragment starts, unless the packet goes whole.
-    position: Option<usize>,
-}
-
 struct Lane {
     sender: Pid,
-    packets: VecDeque<Waiting>,
+    /// Each is one packet.
+    chunks: VecDeque<Chunk>,
 }
 
 #[derive(Default)]
@@ -52,8 +90,6 @@ pub struct Queue {
     line_bytes: usize,
     lanes: VecDeque<Lane>,
 }
-
-const FIRST_POSITION: usize = LENGTH_BYTES + header::TAG_BYTES;
 
 impl Queue {
     pub fn line_bytes(&self) -> usize {
@@ -69,10 +105,12 @@ impl Queue {
         self.lanes.iter().any(|lane| lane.sender == sender)
     }
 
-    /// Adds a packet that follows its length. A large one is taken from the buffer, and any other copied.
-    pub fn push(&mut self, sender: Pid, packet: &mut Vec<u8>, may_split: bool) {
+    /// Adds a packet that follows room for its length. A large one is taken from the buffer, and any other
+    /// copied. With `gaps` it may go in fragments, and without it must be shorter than 4 GiB.
+    pub fn push(&mut self, sender: Pid, packet: &mut Vec<u8>, gaps: Option<Vec<Gap<'_>>>) {
         let lane = self.lanes.iter_mut().find(|lane| lane.sender == sender);
-        let is_large = packet.len() > FIRST_POSITION + FRAGMENT_BYTES;
+        let is_large = packet.len() > FRAGMENT_BYTES || gaps.as_ref().is_some_and(|gaps| !gaps.is_empty());
+        set_length(packet, 0);
         if lane.is_none() && !is_large {
             self.line_bytes += packet.len();
             return match self
@@ -84,11 +122,14 @@ impl Queue {
                 None => self.line.push_back(Chunk { head: packet.clone(), ..Chunk::default() }),
             };
         }
-        let bytes = Arc::new(if is_large { std::mem::take(packet) } else { packet.clone() });
-        let waiting = Waiting { bytes, position: (is_large && may_split).then_some(FIRST_POSITION) };
+        let chunks = match gaps.filter(|_| is_large) {
+            Some(gaps) => split(sender, std::mem::take(packet), &gaps),
+            None if is_large => [Chunk { head: std::mem::take(packet), ..Chunk::default() }].into(),
+            None => [Chunk { head: packet.clone(), ..Chunk::default() }].into(),
+        };
         match lane {
-            Some(lane) => lane.packets.push_back(waiting),
-            None => self.lanes.push_back(Lane { sender, packets: [waiting].into() }),
+            Some(lane) => lane.chunks.extend(chunks),
+            None => self.lanes.push_back(Lane { sender, chunks }),
         }
     }
 
@@ -98,10 +139,10 @@ impl Queue {
         while self.line_bytes < bytes
             && let Some(mut lane) = self.lanes.pop_front()
         {
-            let chunk = lane.next_chunk();
+            let Some(chunk) = lane.chunks.pop_front() else { continue };
             self.line_bytes += chunk.len();
             self.line.push_back(chunk);
-            self.lanes.extend((!lane.packets.is_empty()).then_some(lane));
+            self.lanes.extend((!lane.chunks.is_empty()).then_some(lane));
         }
     }
 
@@ -127,23 +168,29 @@ impl Queue {
     }
 }
 
-impl Lane {
-    fn next_chunk(&mut self) -> Chunk {
-        let Some(Waiting { bytes, position }) = self.packets.pop_front() else { return Chunk::default() };
-        let mut head = vec![0; LENGTH_BYTES];
-        let mut range = LENGTH_BYTES..bytes.len();
-        if let Some(start) = position {
-            let left = (bytes.len() - start).div_ceil(FRAGMENT_BYTES);
-            head.extend(header::fragment(self.sender.0 + 1, left as u64, start == FIRST_POSITION));
-            range = start..bytes.len().min(start + FRAGMENT_BYTES);
-            if left > 1 {
-                self.packets.push_front(Waiting { bytes: bytes.clone(), position: Some(range.end) });
-            }
-        }
-        let length = (head.len() - LENGTH_BYTES + range.len()) as u32;
-        head[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
-        Chunk { head, taken: 0, tail: Some((bytes, range)) }
+/// Fills in the length at the start of a packet, of which `more` bytes are elsewhere.
+fn set_length(head: &mut [u8], more: usize) {
+    let length = (head.len() - LENGTH_BYTES + more) as u32;
+    head[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
+}
+
+fn split(sender: Pid, packet: Vec<u8>, gaps: &[Gap<'_>]) -> VecDeque<Chunk> {
+    let encoded = Span::of(Storage::Encoded(packet));
+    let (mut fragments, mut start) = (Vec::new(), LENGTH_BYTES + header::TAG_BYTES);
+    for gap in gaps {
+        fragments.extend(encoded.part(start..gap.offset).fragments());
+        fragments.extend(Span::of(Storage::Binary(OwnedTerm::new(gap.binary))).fragments());
+        start = gap.offset;
     }
+    fragments.extend(encoded.part(start..encoded.1.end).fragments());
+    let count = fragments.len();
+    let chunks = fragments.into_iter().enumerate().map(|(index, span)| {
+        let mut head = vec![0; LENGTH_BYTES];
+        head.extend(header::fragment(sender.0 + 1, (count - index) as u64, index == 0));
+        set_length(&mut head, span.1.len());
+        Chunk { head, taken: 0, tail: Some(span) }
+    });
+    chunks.collect()
 }
 
 #[cfg(test)]
@@ -154,8 +201,7 @@ mod tests {
     fn a_large_packet_holds_back_only_its_own_sender() {
         let mut queue = Queue::default();
         for (sender, length) in [(1, 2 * FRAGMENT_BYTES + 100), (1, 11), (2, 22)] {
-            let mut packet = [&(length as u32).to_be_bytes()[..], &vec![0; length]].concat();
-            queue.push(Pid(sender), &mut packet, true);
+            queue.push(Pid(sender), &mut vec![0; LENGTH_BYTES + length], Some(Vec::new()));
             queue.fill_line(1);
         }
         let lengths: Vec<_> = std::iter::from_fn(|| {

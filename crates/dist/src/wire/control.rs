@@ -1,10 +1,11 @@
 //! Control tuples. The rest of the crate sees only the newest form of each.
 
-use purlin_term::external::{self, EncodeError, EncodeOptions, VERSION};
+use purlin_term::external::{self, EncodeError, EncodeOptions, Gap, VERSION};
 use purlin_term::{Term, atom};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Flags, header};
+use super::Flags;
+use super::header::{self, FRAGMENT_BYTES};
 
 pub const LINK: u8 = 1;
 const OLD_SEND: u8 = 2;
@@ -134,8 +135,8 @@ impl<'a> Control<'a> {
         Some(self)
     }
 
-    /// Appends a packet without its length, and says where in `out` the payload starts.
-    pub fn encode(&self, flags: Flags, out: &mut Vec<u8>) -> Result<usize, EncodeError> {
+    /// Appends a packet without its length. If it may go in fragments, its large binaries are left out.
+    pub fn encode(&self, flags: Flags, out: &mut Vec<u8>) -> Result<Option<Vec<Gap<'a>>>, EncodeError> {
         const SMALL_TUPLE: u8 = 104;
         const SMALL_INTEGER: u8 = 97;
         let has_header = flags.has(Flags::ATOM_CACHE) || flags.has(Flags::FRAGMENTS);
@@ -144,11 +145,13 @@ impl<'a> Control<'a> {
         for &field in &self.fields {
             external::encode_body(field, EncodeOptions::default(), out)?;
         }
-        let payload_start = out.len();
-        if let Some(payload) = self.payload {
-            out.extend((!has_header).then_some(VERSION));
-            external::encode_body(payload, EncodeOptions::default(), out)?;
+        let Some(payload) = self.payload else { return Ok(None) };
+        out.extend((!has_header).then_some(VERSION));
+        // The first fragment must hold the whole control tuple.
+        if flags.has(Flags::FRAGMENTS) && out.len() <= FRAGMENT_BYTES {
+            external::encode_with_gaps(payload, EncodeOptions::default(), FRAGMENT_BYTES, out).map(Some)
+        } else {
+            external::encode_body(payload, EncodeOptions::default(), out).map(|()| None)
         }
-        Ok(payload_start)
     }
 }

@@ -1,10 +1,9 @@
 //! The headers of packets, with the atom cache and the fragments that they describe.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
-use purlin_term::external::{self, DecodeOptions, VERSION};
+use purlin_term::external::{self, DecodeOptions, SharedInput, VERSION};
 use purlin_term::{Atom, Heap, Term};
+use smallvec::SmallVec;
 
 use super::Malformed;
 
@@ -17,6 +16,8 @@ const NEXT_FRAGMENT: u8 = 70;
 pub const PLAIN: [u8; 3] = [VERSION, WHOLE, 0];
 /// What a fragment's header replaces of [`PLAIN`].
 pub const TAG_BYTES: usize = 2;
+/// The most that this node sends in one, and stock too.
+pub const FRAGMENT_BYTES: usize = 64 << 10;
 const CACHE_SIZE: usize = 2048;
 
 /// `left` counts this fragment and those after it.
@@ -25,45 +26,68 @@ pub fn fragment(sequence: u64, left: u64, is_first: bool) -> impl Iterator<Item 
     tag.into_iter().chain(sequence.to_be_bytes()).chain(left.to_be_bytes())
 }
 
-/// A packet that came in fragments, after its header.
-#[derive(Default)]
-pub struct Joined {
-    atoms: Vec<Atom>,
+/// A packet that is coming in fragments, after its header.
+struct Unfinished {
+    fragments_left: u64,
+    atoms: Atoms,
     bytes: Vec<u8>,
 }
 
-impl Joined {
-    /// The terms from `offset` on.
-    pub fn terms(&self, offset: usize) -> Terms<'_> {
-        Terms { bytes: &self.bytes, offset, atoms: Some(&self.atoms) }
-    }
+/// Those that a header lists.
+type Atoms = SmallVec<[Atom; 12]>;
+
+enum Bytes<'p> {
+    Borrowed(&'p [u8]),
+    Copied(Box<[u8]>),
+    Joined(SharedInput),
 }
 
-pub enum Packet<'p> {
-    /// A tick, or a fragment that is not the last.
-    Nothing,
-    Whole(Terms<'p>),
-    Joined(Arc<Joined>),
-}
-
-/// The terms of a packet that have yet to be decoded.
+/// The terms of a packet.
 pub struct Terms<'p> {
-    bytes: &'p [u8],
-    pub offset: usize,
-    /// Those that the header lists, if there is one.
-    atoms: Option<&'p [Atom]>,
+    bytes: Bytes<'p>,
+    /// Where the first that has not been decoded starts.
+    offset: usize,
+    /// Absent if there was no header.
+    atoms: Option<Atoms>,
 }
 
 impl Terms<'_> {
-    pub fn next<'a>(&mut self, heap: &'a Heap) -> Result<Term<'a>, Malformed> {
-        let rest = &self.bytes[self.offset..];
-        let decoded = match self.atoms {
-            Some(atom_cache) => external::decode_body(heap, rest, DecodeOptions { safe: false, atom_cache }),
-            None => external::decode(heap, rest, DecodeOptions::default()),
+    pub fn rest(&self) -> &[u8] {
+        let all = match &self.bytes {
+            Bytes::Borrowed(bytes) => bytes,
+            Bytes::Copied(bytes) => &**bytes,
+            Bytes::Joined(input) => input.bytes(),
         };
-        let (term, used) = decoded.map_err(|_| Malformed)?;
-        self.offset += used;
-        Ok(term)
+        &all[self.offset..]
+    }
+
+    /// The next term, and its size.
+    pub fn peek<'a>(&self, heap: &'a Heap) -> Result<(Term<'a>, usize), Malformed> {
+        let source = if let Bytes::Joined(input) = &self.bytes { Some(input) } else { None };
+        let decoded = match &self.atoms {
+            Some(atom_cache) => {
+                external::decode_body(heap, self.rest(), DecodeOptions { safe: false, atom_cache, source })
+            }
+            None => external::decode(heap, self.rest(), DecodeOptions::default()),
+        };
+        decoded.map_err(|_| Malformed)
+    }
+
+    pub fn next<'a>(&mut self, heap: &'a Heap) -> Result<Term<'a>, Malformed> {
+        self.peek(heap).map(|(term, used)| {
+            self.offset += used;
+            term
+        })
+    }
+
+    /// The rest, to be decoded later.
+    pub fn keep(self) -> Terms<'static> {
+        match self.bytes {
+            Bytes::Joined(input) => {
+                Terms { bytes: Bytes::Joined(input), offset: self.offset, atoms: self.atoms }
+            }
+            _ => Terms { bytes: Bytes::Copied(self.rest().into()), offset: 0, atoms: self.atoms },
+        }
     }
 }
 
@@ -71,47 +95,47 @@ impl Terms<'_> {
 #[derive(Default)]
 pub struct Reader {
     cache: Vec<Option<Atom>>,
-    atoms: Vec<Atom>,
-    /// By sequence, with the number of fragments to come.
-    unfinished: HashMap<u64, (u64, Joined)>,
+    /// By sequence.
+    unfinished: HashMap<u64, Unfinished>,
 }
 
 impl Reader {
-    pub fn read<'p>(&'p mut self, packet: &'p [u8]) -> Option<Packet<'p>> {
+    /// Gives nothing for a tick, or for a fragment that is not the last.
+    pub fn read<'p>(&mut self, packet: &'p [u8]) -> Result<Option<Terms<'p>>, Malformed> {
+        let complete = |bytes, atoms| Ok(Some(Terms { bytes, offset: 0, atoms }));
         let (tag, mut rest) = match packet {
-            [] => return Some(Packet::Nothing),
-            [PASS_THROUGH, bytes @ ..] => {
-                return Some(Packet::Whole(Terms { bytes, offset: 0, atoms: None }));
-            }
+            [] => return Ok(None),
+            [PASS_THROUGH, bytes @ ..] => return complete(Bytes::Borrowed(bytes), None),
             [VERSION, tag @ (WHOLE | FIRST_FRAGMENT | NEXT_FRAGMENT), rest @ ..] => (*tag, rest),
-            _ => return None,
+            _ => return Err(Malformed),
         };
         let mut number = || Some(u64::from_be_bytes(rest.split_off(..8)?.try_into().ok()?));
-        let (sequence, left) = if tag == WHOLE { (0, 1) } else { (number()?, number()?) };
+        let (sequence, left) = if tag == WHOLE { (0, 1) } else { number().zip(number()).ok_or(Malformed)? };
         let mut joined = if tag == NEXT_FRAGMENT {
-            self.unfinished.remove(&sequence).filter(|known| known.0 == left)?.1
+            self.unfinished.remove(&sequence).filter(|known| known.fragments_left == left).ok_or(Malformed)?
         } else {
-            self.read_atoms(&mut rest)?;
+            let atoms = self.read_atoms(&mut rest).ok_or(Malformed)?;
             if left == 1 {
-                return Some(Packet::Whole(Terms { bytes: rest, offset: 0, atoms: Some(&self.atoms) }));
+                return complete(Bytes::Borrowed(rest), Some(atoms));
             }
             let mut bytes = Vec::new();
             // The count is only a claim, so a refusal is no fault, and the pages are not touched yet.
-            _ = bytes.try_reserve_exact(rest.len().saturating_mul(left as usize).min(1 << 30));
-            Joined { atoms: self.atoms.clone(), bytes }
+            _ = bytes.try_reserve_exact(FRAGMENT_BYTES.saturating_mul(left as usize).min(1 << 30) + 1024);
+            Unfinished { fragments_left: left, atoms, bytes }
         };
         joined.bytes.extend_from_slice(rest);
-        match left.checked_sub(1)? {
-            0 => Some(Packet::Joined(Arc::new(joined))),
-            left => self.unfinished.insert(sequence, (left, joined)).is_none().then_some(Packet::Nothing),
+        joined.fragments_left = left.checked_sub(1).ok_or(Malformed)?;
+        match joined.fragments_left {
+            0 => complete(Bytes::Joined(SharedInput::new(joined.bytes)), Some(joined.atoms)),
+            _ => self.unfinished.insert(sequence, joined).map_or(Ok(None), |_| Err(Malformed)),
         }
     }
 
-    fn read_atoms(&mut self, rest: &mut &[u8]) -> Option<()> {
-        self.atoms.clear();
+    fn read_atoms(&mut self, rest: &mut &[u8]) -> Option<Atoms> {
+        let mut atoms = Atoms::new();
         let count = usize::from(*rest.split_off_first()?);
         if count == 0 {
-            return Some(());
+            return Some(atoms);
         }
         self.cache.resize(CACHE_SIZE, None);
         let halves = rest.split_off(..count / 2 + 1)?;
@@ -124,9 +148,9 @@ impl Reader {
                     rest.split_off(..length_bytes)?.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
                 *entry = Some(Atom::new(str::from_utf8(rest.split_off(..length)?).ok()?).ok()?);
             }
-            self.atoms.push((*entry)?);
+            atoms.push((*entry)?);
         }
-        Some(())
+        Some(atoms)
     }
 }
 
@@ -136,11 +160,8 @@ mod tests {
 
     fn first_term(reader: &mut Reader, packet: &[u8]) -> Option<String> {
         let heap = Heap::new();
-        match reader.read(packet)? {
-            Packet::Nothing => Some(String::new()),
-            Packet::Whole(mut terms) => Some(terms.next(&heap).ok()?.to_string()),
-            Packet::Joined(joined) => Some(joined.terms(0).next(&heap).ok()?.to_string()),
-        }
+        let Some(mut terms) = reader.read(packet).ok()? else { return Some(String::new()) };
+        Some(terms.next(&heap).ok()?.to_string())
     }
 
     #[test]

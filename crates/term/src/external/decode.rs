@@ -1,6 +1,7 @@
 //! Bytes to terms. A container is built after its contents, so a claimed size allocates nothing.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use flate2::bufread::ZlibDecoder;
 use smallvec::{SmallVec, smallvec};
@@ -10,14 +11,43 @@ use crate::callable::Lambda;
 use crate::identifier::{Identity, REFERENCE_LOW_BITS};
 use crate::layout::{Kind, MAX_TUPLE_ARITY};
 use crate::number::text::parse_float;
-use crate::{Atom, BitSlice, Callable, Heap, Term};
+use crate::{Atom, BitSlice, Callable, Heap, Resource, Term};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct DecodeOptions<'c> {
     /// Refuses to make new atoms and new external funs.
     pub safe: bool,
     /// The atoms of the distribution header that came before the term.
     pub atom_cache: &'c [Atom],
+    /// What holds the input. A binary that takes up much of it is not copied.
+    pub source: Option<&'c SharedInput>,
+}
+
+/// Input that decoded binaries can point into.
+pub struct SharedInput(Arc<Resource>);
+
+/// What may be read after the end of a binary.
+const SPARE_BYTES: usize = 8;
+
+impl SharedInput {
+    pub fn new(mut bytes: Vec<u8>) -> SharedInput {
+        bytes.reserve_exact(SPARE_BYTES);
+        bytes.extend([0; SPARE_BYTES]);
+        let size = bytes.len();
+        SharedInput(Resource::new(bytes, size))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.get::<Vec<u8>>().map_or(&[], |bytes| &bytes[..bytes.len() - SPARE_BYTES])
+    }
+
+    fn lend<'a>(&self, heap: &'a Heap, part: &[u8]) -> Option<Term<'a>> {
+        let (all, range) = (self.bytes().as_ptr_range(), part.as_ptr_range());
+        let is_worthwhile = part.len() >= (self.bytes().len() / 2).max(1024);
+        // SAFETY: the part is inside the resource's bytes, which never change and have spare ones after them.
+        (is_worthwhile && all.start <= range.start && range.end <= all.end)
+            .then(|| unsafe { heap.lent_binary(self.0.clone(), part) })
+    }
 }
 
 /// The bytes are not a term, or not one that the options allow.
@@ -175,7 +205,13 @@ impl<'a, 'b> Decoder<'a, 'b> {
             tag::INTEGER => Term::int(self.number(4)? as i32),
             tag::NIL => Term::NIL,
             tag::STRING => heap.list(self.counted(2)?.iter().copied()),
-            tag::BINARY => heap.binary(self.counted(4)?),
+            tag::BINARY => {
+                let bytes = self.counted(4)?;
+                self.options
+                    .source
+                    .and_then(|source| source.lend(heap, bytes))
+                    .unwrap_or_else(|| heap.binary(bytes))
+            }
             tag::BIT_BINARY => {
                 let (count, used) = (self.number(4)?, self.number(1)?);
                 if used > 8 || (count == 0) != (used == 0) {
@@ -236,7 +272,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         if matches!(tag, tag::ATOM | tag::SMALL_ATOM) && !bytes.is_ascii() {
             intern(&bytes.iter().copied().map(char::from).collect::<String>())
         } else {
-            intern(str::from_utf8(bytes).ok()?)
+            Atom::recalled(bytes, intern)
         }
     }
 

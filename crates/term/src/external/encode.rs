@@ -1,5 +1,6 @@
 //! Terms to bytes.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use flate2::Compression;
@@ -55,12 +56,33 @@ pub fn encode_body(term: Term<'_>, options: EncodeOptions, out: &mut Vec<u8>) ->
     if options.local {
         out.extend_from_slice(&[tag::LOCAL, 0, 0, 0, 0]);
     }
-    Encoder { out, options, steps: SmallVec::new() }.run(term)?;
+    Encoder::new(out, options, usize::MAX).run(term)?;
     if options.local {
         let checksum = local_checksum(&out[start + 5..]);
         out[start + 1..start + 5].copy_from_slice(&checksum);
     }
     Ok(())
+}
+
+/// A binary whose bytes belong in an encoding, and were not copied there.
+#[derive(Clone, Copy)]
+pub struct Gap<'a> {
+    /// They go before the byte at this offset.
+    pub offset: usize,
+    /// It starts and ends at whole bytes.
+    pub binary: Term<'a>,
+}
+
+/// Like [`encode_body`], but leaves out the binaries of at least `least_bytes`. It ignores `local`.
+pub fn encode_with_gaps<'a>(
+    term: Term<'a>,
+    options: EncodeOptions,
+    least_bytes: usize,
+    out: &mut Vec<u8>,
+) -> Result<Vec<Gap<'a>>, EncodeError> {
+    let mut encoder = Encoder::new(out, EncodeOptions { local: false, ..options }, least_bytes);
+    encoder.run(term)?;
+    Ok(encoder.gaps)
 }
 
 #[inline]
@@ -75,17 +97,25 @@ enum Step<'a> {
     Cells(Term<'a>, usize, usize),
     /// Keys and values.
     Pairs(&'a [Term<'a>], &'a [Term<'a>]),
-    /// A fun ends here, and its size goes there.
-    FunEnd(usize),
+    /// A fun ends here. Where its size goes, and how many bytes had been left out before it.
+    FunEnd(usize, usize),
 }
 
 struct Encoder<'a, 'o> {
     out: &'o mut Vec<u8>,
     options: EncodeOptions,
     steps: SmallVec<[Step<'a>; 16]>,
+    least_gap: usize,
+    gaps: Vec<Gap<'a>>,
+    gap_bytes: usize,
 }
 
-impl<'a> Encoder<'a, '_> {
+impl<'a, 'o> Encoder<'a, 'o> {
+    #[inline]
+    fn new(out: &'o mut Vec<u8>, options: EncodeOptions, least_gap: usize) -> Self {
+        Encoder { out, options, steps: SmallVec::new(), least_gap, gaps: Vec::new(), gap_bytes: 0 }
+    }
+
     fn run(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
         self.term(term)?;
         while let Some(step) = self.steps.last_mut() {
@@ -111,8 +141,8 @@ impl<'a> Encoder<'a, '_> {
                         self.out[at..at + 4].copy_from_slice(&size_field(count)?);
                         tail
                     }
-                    Some(Step::FunEnd(at)) => {
-                        let size = size_field(self.out.len() - at)?;
+                    Some(Step::FunEnd(at, gap_bytes)) => {
+                        let size = size_field(self.out.len() - at + self.gap_bytes - gap_bytes)?;
                         self.out[at..at + 4].copy_from_slice(&size);
                         continue;
                     }
@@ -195,7 +225,13 @@ impl<'a> Encoder<'a, '_> {
                 let odd = (bits.len() % 8) as u8;
                 self.sized(if odd == 0 { tag::BINARY } else { tag::BIT_BINARY }, bits.len().div_ceil(8))?;
                 self.out.extend((odd != 0).then_some(odd));
-                self.put(&bits.data().to_bytes());
+                match bits.data().to_bytes() {
+                    Cow::Borrowed(bytes) if bytes.len() >= self.least_gap && odd == 0 => {
+                        self.gaps.push(Gap { offset: self.out.len(), binary: term });
+                        self.gap_bytes += bytes.len();
+                    }
+                    bytes => self.put(&bytes),
+                }
             }
             View::Fun(fun) => self.fun(fun)?,
             _ => self.identifier(term)?,
@@ -244,7 +280,7 @@ impl<'a> Encoder<'a, '_> {
                 self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, callable.arity as usize)
             }
             CallableName::Lambda(lambda) => {
-                self.steps.extend([Step::FunEnd(self.out.len() + 1), Step::Terms(captured)]);
+                self.steps.extend([Step::FunEnd(self.out.len() + 1, self.gap_bytes), Step::Terms(captured)]);
                 self.put(&[tag::NEW_FUN, 0, 0, 0, 0, callable.arity as u8]);
                 self.put(&lambda.module_md5);
                 self.put(&lambda.index.to_be_bytes());

@@ -6,8 +6,8 @@ mod encode;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-pub use decode::{DecodeError, DecodeOptions, decode, decode_body};
-pub use encode::{EncodeError, EncodeOptions, encode, encode_body};
+pub use decode::{DecodeError, DecodeOptions, SharedInput, decode, decode_body};
+pub use encode::{EncodeError, EncodeOptions, Gap, encode, encode_body, encode_with_gaps};
 
 /// The first byte of an encoded term.
 pub const VERSION: u8 = 131;

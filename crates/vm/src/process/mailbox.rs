@@ -10,7 +10,16 @@ const MAX_MARKERS: usize = 8;
 /// An empty mailbox keeps no more room than this.
 const KEPT_CAPACITY: usize = 256;
 
+/// A message from another node. It is decoded straight onto the heap, when a `receive` first looks at it.
+pub trait EncodedMessage: Send {
+    /// None if it is malformed.
+    fn decode<'a>(&self, heap: &'a Heap) -> Option<Term<'a>>;
+
+    fn bytes(&self) -> usize;
+}
+
 pub(super) enum Body {
+    Encoded(Box<dyn EncodedMessage>),
     Owned(OwnedTerm),
     /// On the heap of the process, and so a root.
     OnHeap(Term<'static>),
@@ -27,6 +36,16 @@ struct Message {
     /// Rises along the queue. It is 0 for priority messages, which come first.
     serial: u64,
     body: Body,
+}
+
+impl Message {
+    fn term(&self) -> Option<Term<'_>> {
+        match &self.body {
+            Body::Encoded(_) => None,
+            Body::Owned(owned) => Some(owned.get()),
+            Body::OnHeap(term) => Some(*term),
+        }
+    }
 }
 
 /// No message up to `serial` can hold the reference.
@@ -100,11 +119,41 @@ impl Mailbox {
         let term = match std::mem::replace(body, Body::OnHeap(Term::NIL)) {
             Body::OnHeap(term) => term,
             Body::Owned(owned) => owned.move_to(heap),
+            Body::Encoded(encoded) => return self.peek_encoded(heap, encoded),
         };
         // SAFETY: `visit_roots` shows it to the collector.
         *body = Body::OnHeap(unsafe { term.extend() });
         self.mark_young(self.position);
         Some(term)
+    }
+
+    fn peek_encoded<'a>(&mut self, heap: &'a Heap, encoded: Box<dyn EncodedMessage>) -> Option<Term<'a>> {
+        self.messages[self.position].body = Body::Encoded(encoded);
+        while !self.decode_at(self.position, heap) {}
+        self.peek(heap)
+    }
+
+    /// False if the message was malformed, and is now gone.
+    fn decode_at(&mut self, index: usize, heap: &Heap) -> bool {
+        let Some(Message { body: Body::Encoded(encoded), .. }) = self.messages.get(index) else {
+            return true;
+        };
+        let Some(term) = encoded.decode(heap) else {
+            self.remove_at(index);
+            self.position -= usize::from(index < self.position);
+            return false;
+        };
+        // SAFETY: `visit_roots` shows it to the collector.
+        self.messages[index].body = Body::OnHeap(unsafe { term.extend() });
+        self.mark_young(index);
+        true
+    }
+
+    /// Makes `iter` complete. `heap` is that of the process.
+    pub fn decode_all(&mut self, heap: &Heap) {
+        for index in (0..self.messages.len()).rev() {
+            self.decode_at(index, heap);
+        }
     }
 
     #[inline]
@@ -151,9 +200,9 @@ impl Mailbox {
         }
     }
 
-    /// Removes the first message that `matches`, and says whether there was one.
-    pub fn remove_first(&mut self, matches: impl FnMut(Term<'_>) -> bool) -> bool {
-        let found = self.iter().position(matches);
+    /// Removes the first decoded message that `matches`, and says whether there was one.
+    pub fn remove_first(&mut self, mut matches: impl FnMut(Term<'_>) -> bool) -> bool {
+        let found = self.messages.iter().position(|message| message.term().is_some_and(&mut matches));
         if let Some(index) = found {
             self.remove_at(index);
             self.position -= usize::from(index < self.position);
@@ -161,18 +210,19 @@ impl Mailbox {
         found.is_some()
     }
 
+    /// The messages that are not encoded.
     pub fn iter(&self) -> impl Iterator<Item = Term<'_>> {
-        self.messages.iter().map(|message| match &message.body {
-            Body::Owned(owned) => owned.get(),
-            Body::OnHeap(term) => *term,
-        })
+        self.messages.iter().filter_map(Message::term)
     }
 
     /// The memory that the messages take up outside the heap.
     pub fn bytes(&self) -> usize {
-        let words =
-            |message: &Message| if let Body::Owned(owned) = &message.body { owned.words() } else { 0 };
-        self.messages.capacity() * size_of::<Message>() + 8 * self.messages.iter().map(words).sum::<usize>()
+        let bytes = |message: &Message| match &message.body {
+            Body::Encoded(encoded) => encoded.bytes(),
+            Body::Owned(owned) => 8 * owned.words(),
+            Body::OnHeap(_) => 0,
+        };
+        self.messages.capacity() * size_of::<Message>() + self.messages.iter().map(bytes).sum::<usize>()
     }
 
     #[inline]

@@ -23,6 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use exit::add_exit_hook;
 pub(crate) use exit::{finish, uncaught_reason};
 pub(crate) use literals::release_literals_when_dropped;
+pub use mailbox::EncodedMessage;
 use parking_lot::RwLock;
 use purlin_term::memory::Collector;
 use purlin_term::{Atom, Callable, OwnedTerm, Pid, Term, atom};

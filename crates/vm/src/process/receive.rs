@@ -96,7 +96,8 @@ impl Context {
 
     /// A list of copies of the messages.
     pub fn messages(&self) -> Term<'_> {
-        let mailbox = self.process().mailbox.borrow();
+        let mut mailbox = self.process().mailbox.borrow_mut();
+        mailbox.decode_all(self);
         self.list(mailbox.iter().map(|message| self.copy(message)))
     }
 

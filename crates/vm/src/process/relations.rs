@@ -132,7 +132,7 @@ impl Relations {
     }
 
     /// Like `alias_priority`, for a message, which may deactivate the alias.
-    pub fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
+    pub(super) fn use_alias(&mut self, owner: Pid, id: u64) -> Option<bool> {
         let priority = self.alias_priority(id)?;
         if self.monitors.get(&id).is_some_and(|monitor| monitor.alias == Some(AliasEnd::Reply)) {
             self.demonitor(owner, id);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use purlin_term::{Atom, FromTerm, Heap, IntoTerm, OwnedTerm, Pid, Port, Term, atom};
 
+use super::mailbox::{Body, EncodedMessage};
 use super::relations::{Link, Monitor, Watched};
 use super::request::{Answer, Request};
 use super::{ports, table};
@@ -120,7 +121,13 @@ pub enum Signal {
         id: u64,
         reason: OwnedTerm,
     },
-    /// Something from another node, or about the connection to it.
+    /// A message from another node. If it is for an alias, it is dropped unless that is active.
+    Encoded {
+        alias: Option<u64>,
+        priority: bool,
+        message: Box<dyn EncodedMessage>,
+    },
+    /// Something else from another node, or about the connection to it.
     Remote {
         /// Whether it can end the process.
         is_exit: bool,
@@ -238,6 +245,13 @@ impl Context {
             Signal::Monitor { watcher, id } => _ = process.relations().watchers.insert(id, watcher),
             Signal::Demonitor { id } => _ = process.relations().watchers.remove(&id),
             Signal::Down { id, reason } => self.handle_down(id, reason),
+            Signal::Encoded { alias, priority, message } => {
+                let allowed =
+                    alias.map_or(Some(false), |alias| process.relations().use_alias(process.pid, alias));
+                if let Some(allows_priority) = allowed {
+                    self.accept(Body::Encoded(message), priority && allows_priority);
+                }
+            }
             Signal::Remote { act, .. } => act(self),
             Signal::Wake => process.waiting.set(false),
             Signal::ReceiveTimer { due } => process.receive_timer_fired(due),

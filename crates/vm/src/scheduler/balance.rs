@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
 use std::thread;
 
-use super::{Shared, all, online, spare};
+use super::{Shared, all, events, online, spare};
 use crate::process::Process;
 use crate::time;
 
@@ -60,9 +60,8 @@ fn wake_one() {
     if SLEEPING.load(Relaxed) > 0
         && SEARCHING.load(Relaxed) == 0
         && let Some(sleeper) = all()[..online()].iter().find(|scheduler| scheduler.start_searching())
-        && let Some(thread) = sleeper.thread.get()
     {
-        thread.unpark();
+        sleeper.unpark();
     }
 }
 
@@ -139,7 +138,7 @@ impl Shared {
     }
 
     fn search(&self, index: usize) -> Option<Box<Process>> {
-        let end = time::monotonic() + SEARCH_TIME;
+        let end = if events::take_expectation() { 0 } else { time::monotonic() + SEARCH_TIME };
         loop {
             let found = self.steal(index);
             // One searcher is enough to keep up with new work.
@@ -155,9 +154,10 @@ impl Shared {
         self.is_asleep.store(true, SeqCst);
         SEARCHING.fetch_sub(1, SeqCst);
         if !has_queued_work() {
-            while self.is_asleep.load(SeqCst) && index < online() {
+            let should_sleep = || self.is_asleep.load(SeqCst) && index < online();
+            while should_sleep() {
                 self.chores.do_all();
-                thread::park();
+                self.park(|| should_sleep() && !self.chores.are_due(), || _ = self.start_searching());
             }
         }
         self.start_searching();

@@ -55,6 +55,7 @@ pub(super) fn flush_when_due(has_processes: impl FnOnce() -> bool) {
 #[cold]
 fn flush_all() {
     TURNS_LEFT.set(0);
+    super::events::expect();
     while let Some(work) = WORK.with_borrow_mut(Vec::pop) {
         work.flush();
     }

@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, LazyLock, mpsc};
-use std::thread::Thread;
 
 use parking_lot::Mutex;
 
@@ -67,6 +66,6 @@ pub fn on_each_scheduler(chore: impl Fn() + Send + Sync + 'static) {
     for scheduler in all() {
         let chore = chore.clone();
         scheduler.chores.add(Box::new(move || chore()));
-        scheduler.thread.get().into_iter().for_each(Thread::unpark);
+        scheduler.unpark();
     }
 }

@@ -5,6 +5,7 @@ mod batch;
 mod chores;
 mod dirty;
 mod epoch;
+mod events;
 mod halt;
 mod handoff;
 mod run_queue;
@@ -22,6 +23,7 @@ pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
+pub use events::{EventSource, set_event_source};
 pub use halt::{add_flush_hook, halt, set_last_hook};
 pub use trim::set_trim_hook;
 
@@ -119,7 +121,7 @@ pub fn online() -> usize {
 /// Sets how many schedulers run processes, and returns the former number.
 pub fn set_online(online: usize) -> usize {
     let former = ONLINE.swap(online.min(count()).max(1), SeqCst);
-    all().iter().filter_map(|scheduler| scheduler.thread.get()).for_each(Thread::unpark);
+    all().iter().for_each(Shared::unpark);
     former
 }
 

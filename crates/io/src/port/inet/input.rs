@@ -5,6 +5,7 @@ use std::io::{self, Read};
 
 use purlin_bifs::packet::{Extent, Format};
 use purlin_term::{Atom, Heap, Pid, Term, atom};
+use purlin_vm::process::ports::Channel;
 
 use super::options::Active;
 use super::{Phase, Protocol, Socket, Traffic, address, ancillary, would_block};
@@ -47,6 +48,26 @@ impl Input {
 
     pub fn put_back(&mut self, bytes: &[u8]) {
         self.buffer.splice(..std::mem::take(&mut self.used), bytes.iter().copied());
+    }
+
+    /// Gives a channel the whole packets in what has just been read, from where they are.
+    fn hand_over(&mut self, channel: &dyn Channel, format: Format, fresh: &mut &[u8]) {
+        let whole = |bytes: &[u8]| Some(4 + u32::from_be_bytes(*bytes.first_chunk()?) as usize);
+        if format != Format::Length(4) {
+            return;
+        }
+        if !self.rest().is_empty() {
+            let missing = whole(self.rest()).and_then(|length| length.checked_sub(self.rest().len()));
+            let Some(end) = missing.and_then(|missing| fresh.split_off(..missing)) else { return };
+            self.buffer.extend_from_slice(end);
+            self.traffic.add(self.rest().len());
+            channel.receive(&self.rest()[4..]);
+            self.used = self.buffer.len();
+        }
+        while let Some(packet) = whole(fresh).and_then(|length| fresh.split_off(..length)) {
+            self.traffic.add(packet.len());
+            channel.receive(&packet[4..]);
+        }
     }
 
     pub fn finish(&mut self) {
@@ -141,8 +162,16 @@ impl Socket {
     fn read(&mut self, size: usize) -> io::Result<usize> {
         SCRATCH.with_borrow_mut(|scratch| {
             let count = self.descriptor()?.read(&mut scratch[..size])?;
+            let mut fresh = &scratch[..count];
+            if let Some(channel) = self.channel.as_ref().filter(|_| self.settings.active == Active::Yes) {
+                let before = self.input.traffic.bytes;
+                self.input.hand_over(&**channel, self.settings.format(), &mut fresh);
+                self.port
+                    .upgrade()
+                    .inspect(|port| port.count_input((self.input.traffic.bytes - before) as usize));
+            }
             self.input.put_back(&[]);
-            self.input.buffer.extend_from_slice(&scratch[..count]);
+            self.input.buffer.extend_from_slice(fresh);
             Ok(count)
         })
     }

@@ -6,6 +6,7 @@
 mod address;
 mod ancillary;
 mod connection;
+mod direct;
 mod input;
 mod interfaces;
 mod options;
@@ -181,8 +182,9 @@ impl Driver for Inet {
 
     fn carry(&self, channel: Arc<dyn Channel>) -> Option<Transmitter> {
         let (mut socket, shared) = (self.0.socket.lock(), Arc::downgrade(&self.0));
-        (socket.protocol == Protocol::Tcp && socket.channel.is_none())
-            .then(|| socket.channel = Some(channel))?;
+        (socket.protocol == Protocol::Tcp && socket.channel.is_none()).then_some(())?;
+        poller::share_with_schedulers(socket.id, socket.descriptor.as_ref()?).ok()?;
+        socket.channel = Some(channel);
         Some(Box::new(move || _ = shared.upgrade().map(|shared| shared.update(|_| ()))))
     }
 
@@ -259,6 +261,9 @@ impl Socket {
 
     fn close_descriptor(&mut self) {
         let Some(descriptor) = self.descriptor.take() else { return };
+        if self.channel.is_some() {
+            direct::remove(std::os::fd::AsFd::as_fd(&descriptor));
+        }
         poller::remove(self.id, &descriptor, self.alarm.take());
         // A socket that lingers would block in `close`.
         if descriptor.linger().is_ok_and(|linger| linger.is_some_and(|time| !time.is_zero())) {

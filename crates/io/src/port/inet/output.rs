@@ -116,12 +116,11 @@ impl Socket {
 
     /// Sends what the channel has ready, for as long as the peer keeps up.
     pub(super) fn transmit(&mut self) {
-        let Some(channel) = self.channel.take() else { return };
+        let Some(channel) = self.channel.clone() else { return };
         while self.phase == Phase::Connected
             && (self.output.queue.is_empty() || self.flush_deadline.is_some())
             && channel.transmit(&mut |parts| _ = self.send_parts(parts))
         {}
-        self.channel = Some(channel);
     }
 
     fn send_parts(&mut self, parts: [&[u8]; 2]) -> Result<(), Atom> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -64,6 +64,19 @@ pub fn find(id: Port) -> Option<Arc<Shared>> {
     POLLER.get()?.sockets.lock().get(&id).cloned()
 }
 
+/// Lets schedulers wait for the input of a socket that has been added.
+pub fn share_with_schedulers(id: Port, descriptor: &socket2::Socket) -> io::Result<()> {
+    super::direct::add(id, descriptor.as_fd(), started()?.registry.as_fd())
+}
+
+pub fn handle_event(id: Port, is_readable: bool) {
+    let Some(shared) = find(id) else { return };
+    shared.update(|socket| {
+        socket.input.is_drained &= !is_readable;
+        socket.output.transfer.iter_mut().for_each(|transfer| transfer.may_proceed = true);
+    });
+}
+
 pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
     let Some(poller) = POLLER.get() else { return };
     let mut alarms = poller.alarms.lock();
@@ -86,12 +99,7 @@ impl Poller {
             _ = poll.poll(&mut events, next);
             for event in &events {
                 let is_readable = event.is_readable() || event.is_read_closed() || event.is_error();
-                if let Some(shared) = find(Port(event.token().0 as u64)) {
-                    shared.update(|socket| {
-                        socket.input.is_drained &= !is_readable;
-                        socket.output.transfer.iter_mut().for_each(|transfer| transfer.may_proceed = true);
-                    });
-                }
+                handle_event(Port(event.token().0 as u64), is_readable);
             }
             let now = Instant::now();
             while let Some(id) = self.pop_due(now) {
