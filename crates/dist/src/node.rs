@@ -23,6 +23,8 @@ struct Node {
 }
 
 static NODE: LazyLock<RwLock<Node>> = LazyLock::new(|| {
+    // Adding a hook waits for those that are running, so none may be added under this lock.
+    subscriptions::prepare();
     add_exit_hook(process_exited);
     scheduler::add_flush_hook(|| all().iter().for_each(|connection| connection.flush()));
     RwLock::default()

@@ -22,6 +22,10 @@ static SUBSCRIPTIONS: LazyLock<Mutex<BTreeMap<Pid, Vec<Subscription>>>> = LazyLo
     Mutex::default()
 });
 
+pub fn prepare() {
+    LazyLock::force(&SUBSCRIPTIONS);
+}
+
 impl Subscription {
     fn parse(options: Term<'_>) -> Option<Subscription> {
         let mut subscription = Subscription { wants_map: true, ..Subscription::default() };
