@@ -53,19 +53,25 @@ fn as_base(base: Term<'_>) -> Option<u32> {
     base.decode().filter(|base| (2..=36).contains(base))
 }
 
-fn integer_text<'a>(cx: &Context, value: Integer<'_>, base: Option<Term<'_>>) -> BifResult<'a, Text> {
+#[inline(always)]
+fn integer_text<'a>(
+    cx: &Context,
+    value: Integer<'_>,
+    base: Option<Term<'_>>,
+    build: impl FnOnce(&[u8]) -> Term<'a>,
+) -> BifResult<'a> {
     cx.charge(value.magnitude().len() * 4);
-    Ok(text::format_integer(value, base.map_or(Some(10), as_base).or_badarg()?))
+    Ok(text::with_integer_text(value, base.map_or(Some(10), as_base).or_badarg()?, build))
 }
 
 #[bif("erlang:integer_to_list/1,2", pure)]
 fn integer_to_list<'a>(cx: &'a Context, value: Integer<'a>, base: Option<Term<'a>>) -> BifResult<'a> {
-    Ok(byte_list(cx, &integer_text(cx, value, base)?, Term::NIL))
+    integer_text(cx, value, base, |text| byte_list(cx, text, Term::NIL))
 }
 
 #[bif("erlang:integer_to_binary/1,2", pure)]
 fn integer_to_binary<'a>(cx: &'a Context, value: Integer<'a>, base: Option<Term<'a>>) -> BifResult<'a> {
-    Ok(cx.binary(&integer_text(cx, value, base)?))
+    integer_text(cx, value, base, |text| cx.binary(text))
 }
 
 /// Fails with an atom. It answers `big` only past the size limit, where the caller then raises.

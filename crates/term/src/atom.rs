@@ -1,7 +1,8 @@
 //! The atom table. Atoms are never freed, and they order and hash by their text.
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::cmp::Ordering;
+use std::hash::BuildHasher;
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -151,7 +152,16 @@ impl Atom {
     }
 
     pub fn existing(text: &str) -> Option<Atom> {
-        INDEX.read().get(text).copied()
+        const RECENT: usize = 256;
+        // Threads that all took the lock, if only to read, would fight over its cache line.
+        thread_local!(static FOUND: [Cell<Atom>; RECENT] = const { [const { Cell::new(FALSE) }; RECENT] });
+        FOUND.with(|found| {
+            let slot = &found[foldhash::fast::FixedState::default().hash_one(text) as usize % RECENT];
+            if !crate::bits::same_bytes(slot.get().text().as_bytes(), text.as_bytes()) {
+                slot.set(*INDEX.read().get(text)?);
+            }
+            Some(slot.get())
+        })
     }
 
     fn intern(text: &str, limit: usize) -> Option<Atom> {

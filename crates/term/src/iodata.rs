@@ -1,10 +1,11 @@
 //! Iodata and bitstring lists: bytes and bitstrings in lists nested to any depth.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
-use crate::bits::MAX_BITS;
+use crate::bits::{MAX_BITS, copy_bytes};
 use crate::{BitSlice, Bits, Heap, Term};
 
 #[derive(Clone, Copy)]
@@ -69,19 +70,55 @@ pub fn bit_size(data: Term<'_>) -> Option<usize> {
 /// Writes data that has been measured to the start of `out`.
 pub fn write(data: Term<'_>, out: &mut [u8]) {
     let mut at = 0usize;
-    walk(data, |piece| {
-        match piece {
-            Piece::Byte(byte) if at.is_multiple_of(8) => out[at / 8] = byte,
-            Piece::Byte(byte) => BitSlice::write_number(byte.into(), 8, out, at),
-            Piece::Bits(bits) => bits.data().write_to(out, at),
-        }
-        at += if let Piece::Bits(bits) = piece { bits.len() } else { 8 };
-        Some(())
-    });
+    walk(
+        data,
+        #[inline(always)]
+        |piece| {
+            match piece {
+                Piece::Byte(byte) if at.is_multiple_of(8) => out[at / 8] = byte,
+                Piece::Byte(byte) => BitSlice::write_number(byte.into(), 8, out, at),
+                Piece::Bits(bits) => bits.data().write_to(out, at),
+            }
+            at += if let Piece::Bits(bits) = piece { bits.len() } else { 8 };
+            Some(())
+        },
+    );
+}
+
+/// Gives `consume` the bytes of iodata that is mostly small pieces, having walked it only once.
+/// `None` if it is any other, or no iodata.
+#[inline]
+fn gathered<R>(data: Term<'_>, consume: impl FnOnce(&[u8]) -> R) -> Option<R> {
+    const SCRATCH_BYTES: usize = 256 << 10;
+    /// Copying a longer piece twice would cost more than a second walk.
+    const LONGEST_PIECE: usize = 4 << 10;
+    thread_local!(static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; SCRATCH_BYTES]));
+    SCRATCH.with_borrow_mut(|scratch| {
+        let (scratch, mut at) = (&mut scratch[..], 0);
+        walk(
+            data,
+            #[inline(always)]
+            |piece| {
+                at += match piece {
+                    Piece::Byte(byte) => scratch.get_mut(at).map(|slot| *slot = byte).and(Some(1))?,
+                    Piece::Bits(bits) => {
+                        let bytes = bits.data().as_bytes().filter(|bytes| bytes.len() <= LONGEST_PIECE)?;
+                        copy_bytes(scratch.get_mut(at..at + bytes.len())?, bytes);
+                        bytes.len()
+                    }
+                };
+                Some(())
+            },
+        )?;
+        Some(consume(&scratch[..at]))
+    })
 }
 
 /// Appends iodata to `out`, which it leaves alone if it fails.
 pub fn append(data: Term<'_>, out: &mut Vec<u8>) -> Option<()> {
+    if gathered(data, |bytes| out.extend_from_slice(bytes)).is_some() {
+        return Some(());
+    }
     let start = out.len();
     out.resize(start + size(data).filter(|&size| size <= MAX_BITS / 8)?, 0);
     write(data, &mut out[start..]);
@@ -100,7 +137,11 @@ pub fn to_bytes(data: Term<'_>) -> Option<Cow<'_, [u8]>> {
 
 /// Iodata as one binary.
 pub fn to_binary<'a>(heap: &'a Heap, data: Term<'a>) -> Option<Term<'a>> {
-    flatten(heap, data, size(data)? * 8)
+    let is_one_piece = data.as_cons().is_none_or(|(head, tail)| head.is_boxed() && tail.is_nil());
+    (!is_one_piece)
+        .then(|| gathered(data, |bytes| heap.binary(bytes)))
+        .flatten()
+        .or_else(|| flatten(heap, data, size(data)? * 8))
 }
 
 /// A bitstring list as one bitstring.

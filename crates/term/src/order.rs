@@ -14,7 +14,7 @@ type Terms<'a> = &'a [Term<'a>];
 /// `=:=`.
 #[inline(always)]
 pub fn equal_exact(a: Term<'_>, b: Term<'_>) -> bool {
-    a.is(b) || (a.word() & b.word() & crate::layout::POINTER != 0 && equal_shallowly(a, b, SHALLOW))
+    a.is(b) || (a.word() & b.word() & crate::layout::POINTER != 0 && equal_flatly(a, b))
 }
 
 /// The order of `<` and `==`, in which numbers go by value.
@@ -31,6 +31,34 @@ pub fn compare_exact(a: Term<'_>, b: Term<'_>) -> Ordering {
 
 /// Most terms nest less deeply than this, and recursion is quicker to start than a stack of our own.
 const SHALLOW: u32 = 16;
+
+/// The same as `equal_shallowly`. It settles the usual keys without saving any register.
+#[inline(never)]
+fn equal_flatly<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
+    let are_alike = |a: Term<'_>, b: Term<'_>| a.word() & b.word() & crate::layout::POINTER != 0;
+    if let (Some(left), Some(right)) = (a.as_tuple(), b.as_tuple()) {
+        return left.len() == right.len()
+            && match left.iter().zip(right).find(|(x, y)| !x.is(**y)) {
+                Some((&x, &y)) => are_alike(x, y) && equal_shallowly(a, b, SHALLOW),
+                None => true,
+            };
+    }
+    while let (Some((x, left_tail)), Some((y, right_tail))) = (a.as_cons(), b.as_cons()) {
+        if !x.is(y) {
+            return are_alike(x, y) && equal_shallowly(a, b, SHALLOW);
+        }
+        (a, b) = (left_tail, right_tail);
+        if a.is(b) || !are_alike(a, b) {
+            return a.is(b);
+        }
+    }
+    if a.is_bitstring() { equal_bits(a, b) } else { equal_shallowly(a, b, SHALLOW) }
+}
+
+#[inline(never)]
+fn equal_bits(a: Term<'_>, b: Term<'_>) -> bool {
+    a.as_bits().zip(b.as_bits()).is_some_and(|(a, b)| a.len() == b.len() && a.data() == b.data())
+}
 
 /// Both are list cells, or both are boxed.
 fn equal_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
@@ -132,8 +160,8 @@ fn equal_objects<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
 
 #[inline]
 fn equal_leaves(kind: Kind, a: Term<'_>, b: Term<'_>) -> bool {
-    if let Some(a) = a.as_bits() {
-        return b.as_bits().is_some_and(|b| a.len() == b.len() && a.data() == b.data());
+    if a.is_bitstring() {
+        return equal_bits(a, b);
     }
     match kind {
         Kind::Ref | Kind::Resource => a.as_reference().map(|a| a.id) == b.as_reference().map(|b| b.id),

@@ -65,9 +65,7 @@ impl<'a> Pattern<'a> {
     /// With `all`, the search is known to cover the whole `length` of the subject.
     #[inline]
     fn new(pattern: Term<'a>, length: usize, all: bool) -> BifResult<'a, Pattern<'a>> {
-        if let Some(needle) =
-            pattern.as_binary().filter(|needle| needle.len() == 1 || (!all && !needle.is_empty()))
-        {
+        if let Some(needle) = pattern.as_binary().filter(|needle| !all && !needle.is_empty()) {
             return Ok(Pattern::One(needle));
         }
         if let Some((tag, Handle(compiled))) = pattern.decode::<(Term<'a>, _)>() {
@@ -89,11 +87,7 @@ impl<'a> Pattern<'a> {
         match self {
             Pattern::Shared(compiled) => compiled.find(text),
             Pattern::Own(compiled) => compiled.find(text),
-            Pattern::One(needle) => match **needle {
-                [byte] => memchr::memchr(byte, text),
-                _ => memmem::find(text, needle),
-            }
-            .map(|at| at..at + needle.len()),
+            Pattern::One(needle) => memmem::find(text, needle).map(|at| at..at + needle.len()),
             Pattern::Few(needles, starts) => {
                 let may_start = |&at: &usize| starts[usize::from(text[at] / 64)] >> (text[at] % 64) & 1 == 1;
                 (0..text.len()).filter(may_start).find_map(|at| {
@@ -145,26 +139,42 @@ fn options<'a>(subject: Bytes<'a>, list: Option<Term<'a>>, splitting: bool) -> B
     Ok(options)
 }
 
-/// The matches within the scope: all that do not overlap, or only the first.
-#[inline]
+/// Visits the matches within the scope: all that do not overlap, or only the first.
+#[inline(always)]
 fn search<'a>(
     cx: &'a Context,
     subject: Bytes<'a>,
     pattern: Term<'a>,
     scope: Range<usize>,
     all: bool,
-) -> BifResult<'a, impl Iterator<Item = Range<usize>>> {
-    let pattern = Pattern::new(pattern, scope.len(), all)?;
-    let (text, mut done) = (subject.read(scope.clone()), 0);
-    let next = move || {
-        let found = pattern.find(&text[done..]);
-        cx.charge(1);
-        charge_bytes(cx, found.as_ref().map_or(text.len() - done, |found| found.end) / 4);
-        let (found, base) = (found?, scope.start + done);
-        done += found.end;
-        Some(base + found.start..base + found.end)
+    mut visit: impl FnMut(Range<usize>),
+) -> BifResult<'a, ()> {
+    let text = subject.read(scope.clone());
+    let mut each = |find: &dyn Fn(&[u8]) -> Option<Range<usize>>| {
+        let mut done = 0;
+        while let Some(found) = find(&text[done..]) {
+            visit(scope.start + done + found.start..scope.start + done + found.end);
+            done += found.end;
+            cx.charge(1);
+            if !all {
+                return charge_bytes(cx, done / 4);
+            }
+        }
+        charge_bytes(cx, text.len() / 4);
     };
-    Ok(std::iter::from_fn(next).take(if all { usize::MAX } else { 1 }))
+    if let Some(&[byte]) = pattern.as_bits().and_then(|needle| needle.data().as_bytes()) {
+        each(&|text| find_byte(byte, text).map(|at| at..at + 1));
+    } else {
+        let pattern = Pattern::new(pattern, scope.len(), all)?;
+        each(&|text| pattern.find(text));
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
+    const SHORT: usize = 16;
+    if text.len() < SHORT { text.iter().position(|&other| other == byte) } else { memchr::memchr(byte, text) }
 }
 
 #[bif("binary:match/2,3", pure)]
@@ -174,7 +184,8 @@ fn first_match<'a>(
     pattern: Term<'a>,
     list: Option<Term<'a>>,
 ) -> BifResult<'a> {
-    let found = search(cx, subject, pattern, options(subject, list, false)?.scope, false)?.next();
+    let mut found = None;
+    search(cx, subject, pattern, options(subject, list, false)?.scope, false, |first| found = Some(first))?;
     Ok(found.map_or(atom!("nomatch").term(), |found| cx.make((found.start, found.len()))))
 }
 
@@ -185,8 +196,11 @@ fn matches<'a>(
     pattern: Term<'a>,
     list: Option<Term<'a>>,
 ) -> BifResult<'a> {
-    let all = search(cx, subject, pattern, options(subject, list, false)?.scope, true)?;
-    Ok(cx.list(all.map(|found| (found.start, found.len()))))
+    let mut all = SmallVec::<[Term<'a>; 16]>::new();
+    search(cx, subject, pattern, options(subject, list, false)?.scope, true, |found| {
+        all.push(cx.make((found.start, found.len())))
+    })?;
+    Ok(cx.list(all.iter().copied()))
 }
 
 #[bif("binary:split/2,3", pure)]
@@ -197,17 +211,15 @@ fn split<'a>(
     list: Option<Term<'a>>,
 ) -> BifResult<'a> {
     let Options { scope, global, trim, trim_all } = options(subject, list, true)?;
-    let mut start = 0;
-    let separators = search(cx, subject, pattern, scope, global)?.chain(std::iter::once(subject.len()..0));
-    let parts = separators.map(|separator| std::mem::replace(&mut start, separator.end)..separator.start);
-    let parts = parts.filter(|part| !(trim_all && part.is_empty()));
-    let build = |part: Range<usize>| {
-        if part.len() == subject.len() { subject.0.term() } else { subject.part(cx, part) }
+    let (mut parts, mut start, mut kept) = (SmallVec::<[Term<'a>; 16]>::new(), 0, 0);
+    let mut add = |separator: Range<usize>| {
+        let part = std::mem::replace(&mut start, separator.end)..separator.start;
+        if !(trim_all && part.is_empty()) {
+            kept = if trim && part.is_empty() { kept } else { parts.len() + 1 };
+            parts.push(if part.len() == subject.len() { subject.0.term() } else { subject.part(cx, part) });
+        }
     };
-    if !trim {
-        return Ok(cx.list(parts.map(build)));
-    }
-    let mut parts: SmallVec<[_; 16]> = parts.collect();
-    parts.truncate(parts.iter().rposition(|part| !part.is_empty()).map_or(0, |last| last + 1));
-    Ok(cx.list(parts.into_iter().map(build)))
+    search(cx, subject, pattern, scope, global, &mut add)?;
+    add(subject.len()..subject.len());
+    Ok(cx.list(parts[..kept].iter().copied()))
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::{copy_bytes, same_bytes};
+
 /// Bits in memory, most significant first within each byte.
 #[derive(Clone, Copy)]
 pub struct BitSlice<'a> {
@@ -49,13 +51,16 @@ impl<'a> BitSlice<'a> {
     }
 
     /// The bits as bytes, the last one padded with zeros.
-    #[inline]
+    #[inline(always)]
     pub fn to_bytes(self) -> Cow<'a, [u8]> {
-        self.as_bytes().map(Cow::Borrowed).unwrap_or_else(|| {
-            let mut bytes = vec![0; self.len.div_ceil(8)];
-            self.write_to(&mut bytes, 0);
-            Cow::Owned(bytes)
-        })
+        self.as_bytes().map_or_else(|| Cow::Owned(self.aligned()), Cow::Borrowed)
+    }
+
+    #[cold]
+    fn aligned(self) -> Vec<u8> {
+        let mut bytes = vec![0; self.len.div_ceil(8)];
+        self.write_odd_bits_to(&mut bytes, 0);
+        bytes
     }
 
     /// Up to 64 bits from `start`, as a big-endian number.
@@ -87,8 +92,15 @@ impl<'a> BitSlice<'a> {
     }
 
     /// Writes these bits at bit `at`, and zeros to the end of the last byte.
-    #[inline]
+    #[inline(always)]
     pub fn write_to(self, out: &mut [u8], at: usize) {
+        match self.as_bytes() {
+            Some(bytes) if at.is_multiple_of(8) => copy_bytes(&mut out[at / 8..][..bytes.len()], bytes),
+            _ => self.write_odd_bits_to(out, at),
+        }
+    }
+
+    fn write_odd_bits_to(self, out: &mut [u8], at: usize) {
         let mut done = 0;
         if self.offset == 0 && at.is_multiple_of(8) {
             let whole = self.len / 8;
@@ -128,7 +140,10 @@ impl PartialOrd for BitSlice<'_> {
 impl PartialEq for BitSlice<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.len == other.len && self.cmp(other).is_eq()
+        match (self.as_bytes(), other.as_bytes()) {
+            (Some(left), Some(right)) => same_bytes(left, right),
+            _ => self.len == other.len && self.cmp(other).is_eq(),
+        }
     }
 }
 

@@ -72,7 +72,7 @@ impl<'a> Term<'a> {
         self.as_bits().is_some_and(|bits| bits.len().is_multiple_of(8))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_binary(self) -> Option<Binary<'a>> {
         let bits = self.as_bits().filter(|bits| bits.len().is_multiple_of(8))?;
         Some(Binary { bits, bytes: bits.data().to_bytes() })
@@ -101,7 +101,7 @@ impl<'a> Bits<'a> {
         self.start == self.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn data(self) -> BitSlice<'a> {
         // SAFETY: the term keeps its bytes alive up to its end, and appends write only past that.
         let bytes = unsafe { std::slice::from_raw_parts(self.base, self.end.div_ceil(8)) };
@@ -174,7 +174,7 @@ impl<'a> Cursor<'a> {
 impl Heap {
     #[inline]
     pub fn binary(&self, bytes: &[u8]) -> Term<'_> {
-        self.bitstring_with(bytes.len() * 8, |out| out.copy_from_slice(bytes))
+        self.bitstring_with(bytes.len() * 8, |out| super::copy_bytes(out, bytes))
     }
 
     #[inline]
@@ -183,7 +183,7 @@ impl Heap {
     }
 
     /// A bitstring of `len` bits, at most [`MAX_BITS`]. `fill` must write every byte that it is given.
-    #[inline]
+    #[inline(always)]
     pub fn bitstring_with(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Term<'_> {
         let bytes = len.div_ceil(8);
         let (term, data) = if len <= MAX_HEAP_BITS {

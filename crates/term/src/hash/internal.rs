@@ -42,11 +42,38 @@ pub fn internal(term: Term<'_>) -> u64 {
     }
 }
 
-fn hash_object<'a>(mut term: Term<'a>) -> u64 {
+/// What `hash_deeply` gives, sooner for the usual keys.
+#[inline]
+fn hash_object(term: Term<'_>) -> u64 {
+    let of_immediates = |fields: &[Term<'_>]| {
+        let step = |state, &field: &Term<'_>| field.is_immediate().then(|| mix(state, stable_word(field)));
+        fields.iter().try_fold(mix(SEED, Kind::Tuple.header(fields.len())), step)
+    };
+    match term.as_tuple() {
+        Some(fields) => of_immediates(fields),
+        None => term.as_bits().map(|bits| hash_bits(SEED, bits)),
+    }
+    .unwrap_or_else(|| hash_deeply(term))
+}
+
+#[inline(always)]
+fn hash_bits(state: u64, bits: crate::Bits<'_>) -> u64 {
+    hash_bytes(mix(state, Kind::HeapBits.header(bits.len())), &bits.data().to_bytes())
+}
+
+#[inline(never)]
+fn hash_deeply<'a>(mut term: Term<'a>) -> u64 {
     let mut pending = SmallVec::<[&'a [Term<'a>]; 16]>::new();
     let mut state = SEED;
     loop {
         let mut run: &'a [Term<'a>] = &[];
+        // A string goes round here.
+        while let Some((head, tail)) = term.as_cons()
+            && head.is_immediate()
+            && tail.is_cons()
+        {
+            (state, term) = (mix(state.rotate_left(23).wrapping_add(SEED), stable_word(head)), tail);
+        }
         if let Some(cell) = term.as_cell() {
             (state, run) = (state.rotate_left(23).wrapping_add(SEED), cell);
         } else if let Some(fun) = term.as_fun() {
@@ -83,7 +110,7 @@ fn hash_object<'a>(mut term: Term<'a>) -> u64 {
 fn hash_leaf(state: u64, kind: Kind, term: Term<'_>) -> u64 {
     let words = |state, words: &[u64]| words.iter().fold(state, |state, &word| mix(state, word));
     if let Some(bits) = term.as_bits() {
-        hash_bytes(mix(state, Kind::HeapBits.header(bits.len())), &bits.data().to_bytes())
+        hash_bits(state, bits)
     } else if let Some(reference) = term.as_reference() {
         mix(mix(state, Kind::Ref.header(0)), reference.id)
     } else if let Some(external) = term.as_external() {

@@ -75,10 +75,18 @@ impl<'a> Flat<'a> {
         }))
     }
 
+    #[inline]
     pub fn put(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
+        match key.is_immediate().then(|| self.position(key)).flatten() {
+            Some(at) => self.replace(heap, map, at, value),
+            None => self.put_in_order(heap, map, key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn put_in_order(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
         let (keys, values) = (self.keys(), self.values());
-        let quickly = if key.is_immediate() { self.position(key) } else { None };
-        let at = match quickly.map_or_else(|| search(keys, key), Ok) {
+        let at = match search(keys, key) {
             Ok(at) => return self.replace(heap, map, at, value),
             Err(_) if keys.len() == MAX_FLAT => {
                 return trie::build(heap, &map.iter().chain([(key, value)]).collect::<Vec<_>>());

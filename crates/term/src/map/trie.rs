@@ -84,6 +84,16 @@ impl<'a> Node<'a> {
         let size = size.map(Term::size);
         let kind = if size.is_some() { Kind::HashMap } else { Kind::MapNode };
         let (pair_at, child_at) = (self.pair_index(bit), self.child_index(bit));
+        // Most copies keep their shape.
+        match slot {
+            Slot::Child(child) if old & bit << 16 != 0 => {
+                return self.replacing(heap, size, child_at, [child]);
+            }
+            Slot::Pair(key, value) if old & bit != 0 => {
+                return self.replacing(heap, size, pair_at, [key, value]);
+            }
+            _ => (),
+        }
         let between = &fields[pair_at + 2 * usize::from(old & bit != 0)..child_at];
         let after = &fields[child_at + usize::from(old & bit << 16 != 0)..];
         let (mark, pair, child): (_, &[_], &[_]) = match slot {
@@ -92,11 +102,23 @@ impl<'a> Node<'a> {
             Slot::Child(child) => (bit << 16, &[], &[child]),
         };
         let bitmap = old & !(bit | bit << 16) | mark;
-        if bitmap == old && !child.is_empty() {
-            return heap.object_joined(kind, [size.as_slice(), &fields[..child_at], child, after]);
-        }
+
         let bitmap = [Term::size(bitmap as usize)];
         heap.object_joined(kind, [size.as_slice(), &bitmap, &fields[1..pair_at], pair, between, child, after])
+    }
+
+    #[inline(always)]
+    fn replacing<const N: usize>(
+        self,
+        heap: &'a Heap,
+        size: Option<Term<'a>>,
+        at: usize,
+        new: [Term<'a>; N],
+    ) -> Term<'a> {
+        let kind = if size.is_some() { Kind::HashMap } else { Kind::MapNode };
+        heap.object_joined_with(kind, [size.as_slice(), self.0], |fields| {
+            fields[size.iter().len() + at..][..N].copy_from_slice(&new)
+        })
     }
 
     /// Where `key` is or would be in a node at the bottom.

@@ -123,6 +123,7 @@ pub(super) unsafe fn copy_words(from: *const u64, to: *mut u64, size: usize) {
         match size {
             2..=4 => ends(2),
             5..=8 => ends(4),
+            9..=16 => ends(8),
             1 => *to = *from,
             _ => to.copy_from_nonoverlapping(from, size),
         }

@@ -220,19 +220,23 @@ impl Heap {
         source: &[Term<'a>],
         change: impl FnOnce(&mut [Term<'a>]),
     ) -> Term<'a> {
-        assert!(kind <= Kind::Fun);
-        // SAFETY: a term is a word; and the copy is new, so nothing else refers to its fields.
-        unsafe {
-            let term =
-                self.raw_object(kind, std::slice::from_raw_parts(source.as_ptr().cast(), source.len()));
-            change(std::slice::from_raw_parts_mut(term.address().add(1).cast(), source.len()));
-            term
-        }
+        self.object_joined_with(kind, [source], change)
     }
 
     /// An object of a kind that holds only terms, whose fields are those of `parts` in turn.
     #[inline(always)]
     pub fn object_joined<'a, const N: usize>(&'a self, kind: Kind, parts: [&[Term<'a>]; N]) -> Term<'a> {
+        self.object_joined_with(kind, parts, |_| ())
+    }
+
+    /// Like `object_joined`, with the fields as `change` leaves them. `change` may allocate.
+    #[inline(always)]
+    pub fn object_joined_with<'a, const N: usize>(
+        &'a self,
+        kind: Kind,
+        parts: [&[Term<'a>]; N],
+        change: impl FnOnce(&mut [Term<'a>]),
+    ) -> Term<'a> {
         assert!(kind <= Kind::Fun);
         let size = parts.iter().map(|part| part.len()).sum::<usize>();
         let object = self.allocate(1 + size);
@@ -244,6 +248,7 @@ impl Heap {
                 super::copy::copy_words(part.as_ptr().cast(), next, part.len());
                 next = next.add(part.len());
             }
+            change(std::slice::from_raw_parts_mut(object.add(1).cast(), size));
             Term::from_word(object as u64 | layout::BOXED)
         }
     }

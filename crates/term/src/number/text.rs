@@ -11,6 +11,15 @@ use crate::Heap;
 /// ASCII text, which for most numbers needs no allocation.
 pub type Text = SmallVec<[u8; 64]>;
 
+/// Gives `consume` what `format_integer` would.
+#[inline(always)]
+pub fn with_integer_text<R>(value: Integer<'_>, base: u32, consume: impl FnOnce(&[u8]) -> R) -> R {
+    match *value.magnitude() {
+        [word] if base == 10 && !value.negative => consume(itoa::Buffer::new().format(word).as_bytes()),
+        _ => consume(&format_integer(value, base)),
+    }
+}
+
 /// The digits of `value` in a base from 2 to 36, in upper case.
 pub fn format_integer(value: Integer<'_>, base: u32) -> Text {
     let mut text = Text::new();
@@ -38,6 +47,11 @@ pub fn parse_integer<'a>(heap: &'a Heap, text: &[u8], base: u32) -> Outcome<'a> 
         [b'-', digits @ ..] => (true, digits),
         [b'+', digits @ ..] | digits => (false, digits),
     };
+    if base == 10 && (1..=18).contains(&digits.len()) {
+        let step = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
+        let magnitude = digits.iter().try_fold(0, step).ok_or(ArithError::Badarith)?;
+        return Ok(heap.integer((if negative { -magnitude } else { magnitude }).into()));
+    }
     let mut word = Some(0u64);
     for &byte in digits {
         let digit = char::from(byte).to_digit(base).ok_or(ArithError::Badarith)?;

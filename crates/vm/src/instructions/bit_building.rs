@@ -1,6 +1,6 @@
 //! Building bitstrings.
 
-use purlin_term::bits::{MAX_BITS, segment};
+use purlin_term::bits::{MAX_BITS, copy_bytes, segment};
 use purlin_term::{Atom, BitSlice, Bits, Term, atom, number};
 
 use super::errors::detailed;
@@ -205,7 +205,7 @@ pub fn fill_bits(blank: Bits<'_>, at: usize, source: Bits<'_>, len: usize) -> bo
     let (out, source) = (unsafe { blank.bytes_mut() }, source.data());
     match source.as_bytes() {
         Some(bytes) if (at | len).is_multiple_of(8) => {
-            out[at / 8..][..len / 8].copy_from_slice(&bytes[..len / 8])
+            copy_bytes(&mut out[at / 8..][..len / 8], &bytes[..len / 8])
         }
         _ => source.slice(0, len).write_to(out, at),
     }

@@ -1,0 +1,59 @@
+//! Copying and comparing bytes. Most runs are too short for a call into the C library to pay.
+
+/// Has `$ends` work on the first and on the last so many bytes, which together are all.
+macro_rules! by_length {
+    ($length:expr, $ends:ident, $long:expr) => {
+        match $length {
+            33.. => $long,
+            16.. => $ends!(16),
+            8.. => $ends!(8),
+            4.. => $ends!(4),
+            2.. => $ends!(2),
+            _ => $ends!(1),
+        }
+    };
+}
+
+/// Both have the same length.
+#[inline(always)]
+pub fn copy_bytes(out: &mut [u8], source: &[u8]) {
+    assert!(out.len() == source.len());
+    macro_rules! ends {
+        ($n:literal) => {
+            if let (Some(&first), Some(&last)) = (source.first_chunk::<$n>(), source.last_chunk::<$n>()) {
+                out.first_chunk_mut().into_iter().for_each(|slot| *slot = first);
+                out.last_chunk_mut().into_iter().for_each(|slot| *slot = last);
+            }
+        };
+    }
+    by_length!(source.len(), ends, out.copy_from_slice(source))
+}
+
+#[inline(always)]
+pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    macro_rules! ends {
+        ($n:literal) => {
+            left.first_chunk::<$n>() == right.first_chunk() && left.last_chunk::<$n>() == right.last_chunk()
+        };
+    }
+    left.len() == right.len() && by_length!(left.len(), ends, left == right)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_of_every_length_counts() {
+        for length in 0..40 {
+            let (source, mut out) = ((1..=length).collect::<Vec<u8>>(), vec![0; length.into()]);
+            copy_bytes(&mut out, &source);
+            assert!(out == source && same_bytes(&out, &source));
+            for at in 0..out.len() {
+                out[at] ^= 0x80;
+                assert!(!same_bytes(&out, &source));
+                out[at] ^= 0x80;
+            }
+        }
+    }
+}
