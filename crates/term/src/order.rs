@@ -20,13 +20,13 @@ pub fn equal_exact(a: Term<'_>, b: Term<'_>) -> bool {
 /// The order of `<` and `==`, in which numbers go by value.
 #[inline(always)]
 pub fn compare(a: Term<'_>, b: Term<'_>) -> Ordering {
-    compare_quickly(a, b).unwrap_or_else(|| compare_shallowly(a, b, false, SHALLOW))
+    compare_quickly(a, b).unwrap_or_else(|| compare_flatly(a, b, false))
 }
 
 /// The order of map keys, in which integers come before floats and only `=:=` terms are equal.
 #[inline(always)]
 pub fn compare_exact(a: Term<'_>, b: Term<'_>) -> Ordering {
-    compare_quickly(a, b).unwrap_or_else(|| compare_shallowly(a, b, true, SHALLOW))
+    compare_quickly(a, b).unwrap_or_else(|| compare_flatly(a, b, true))
 }
 
 /// Most terms nest less deeply than this, and recursion is quicker to start than a stack of our own.
@@ -89,6 +89,39 @@ fn equal_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
     }
 }
 
+/// The same as `compare_shallowly`. It settles the usual keys without saving any register.
+#[inline(never)]
+fn compare_flatly<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool) -> Ordering {
+    let of_smalls = |x: Term<'_>, y: Term<'_>| {
+        (x.is_small() && y.is_small()).then(|| (x.word() as i64).cmp(&(y.word() as i64)))
+    };
+    if let (Some(left), Some(right)) = (a.as_tuple(), b.as_tuple()) {
+        if left.len() != right.len() {
+            return left.len().cmp(&right.len());
+        }
+        let Some((&x, &y)) = left.iter().zip(right).find(|(x, y)| !x.is(**y)) else { return Equal };
+        return of_smalls(x, y).unwrap_or_else(|| compare_shallowly(a, b, exact, SHALLOW));
+    }
+    while let (Some((x, left_tail)), Some((y, right_tail))) = (a.as_cons(), b.as_cons()) {
+        if !x.is(y) || !left_tail.is_cons() {
+            return of_smalls(x, y)
+                .filter(|order| order.is_ne())
+                .unwrap_or_else(|| compare_shallowly(a, b, exact, SHALLOW));
+        }
+        (a, b) = (left_tail, right_tail);
+    }
+    compare_unlike(a, b, exact)
+}
+
+/// For terms that `compare_quickly` cannot tell, and that are not both tuples or both list cells.
+#[inline(never)]
+fn compare_unlike<'a>(a: Term<'a>, b: Term<'a>, exact: bool) -> Ordering {
+    match (a.as_bits(), b.as_bits()) {
+        (Some(left), Some(right)) => left.data().cmp(&right.data()),
+        _ => rank(a).cmp(&rank(b)).then_with(|| compare_deeply(a, b, exact)),
+    }
+}
+
 /// For terms that `compare_quickly` cannot tell.
 fn compare_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u32) -> Ordering {
     loop {
@@ -99,12 +132,7 @@ fn compare_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool, depth: u
                 }
                 (Some(left), Some(right), ..) if depth > 0 => (left, right),
                 (.., Some(left), Some(right)) if depth > 0 => (left, right),
-                _ => {
-                    let bits = || Some(a.as_bits()?.data().cmp(&b.as_bits()?.data()));
-                    return rank(a)
-                        .cmp(&rank(b))
-                        .then_with(|| bits().unwrap_or_else(|| compare_deeply(a, b, exact)));
-                }
+                _ => return compare_unlike(a, b, exact),
             };
         let Some(last) = left.len().checked_sub(1) else { return Equal };
         for (&x, &y) in left[..last].iter().zip(right).filter(|(x, y)| !x.is(**y)) {

@@ -55,9 +55,13 @@ impl Builder {
             let result = self.float_operation(op, &floats);
             return Some(self.emit(Op::Box, &[result]));
         }
-        let op = on_integers.filter(|_| {
-            seen.iter().all(|&seen| seen == Seen::NOTHING || !seen.within(Seen(!Seen::SMALL.0)))
-        })?;
+        let op = on_integers
+            .filter(|_| operands.iter().all(|&operand| self.type_of(operand).kinds.overlaps(Kinds::SMALL)))?;
+        if seen.contains(&Seen::OTHER)
+            && operands.iter().any(|&operand| self.ssa[operand].op.can_be_rebuilt())
+        {
+            return None;
+        }
         // Guessing at code that has never run would only get it compiled again.
         let has_run = self.instruction().profile.counts() != (0, 0) || self.effort.generation == 0;
         let is_always_small = has_run && (seen[0] | seen[1] | self.profiled(RESULT)).within(Seen::SMALL);

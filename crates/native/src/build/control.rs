@@ -132,6 +132,19 @@ impl Builder {
         self.unusual.extend(unusual);
     }
 
+    /// Like `usually`. With `is_unseen`, the profile would show the other case and does not. Then it is a guess instead,
+    /// so that no slow path comes back to blur what is known.
+    pub(super) fn usually_or_always(&mut self, is_unseen: bool, expected: bool, test: Test, args: &[Value]) {
+        if is_unseen
+            && self.instruction().profile.counts().0 >= self.effort.trust
+            && self.outcome(test, args).is_none()
+        {
+            self.guard(Reason::Guess, expected, test, args)
+        } else {
+            self.usually(expected, test, args)
+        }
+    }
+
     /// Goes on from all these blocks as well as from the current one.
     pub(super) fn rejoin(&mut self, others: impl IntoIterator<Item = Block>) {
         let mut blocks: Vec<_> = others.into_iter().collect();

@@ -136,8 +136,8 @@ impl Builder {
         let is_constant = self.ssa.as_constant(key).is_some_and(|key| key.is_atom());
         let is_immediate = self.type_of(key).kinds.within(!Kinds::POINTER) || keys.only(Forms::IMMEDIATE);
         (is_constant || is_immediate && maps.only(Forms::FLAT_MAP)).then_some(())?;
-        self.usually(false, Test::is(Kinds::POINTER), &[key]);
-        self.usually(true, Test::is(Kinds::FLAT_MAP), &[map]);
+        self.usually_or_always(keys.only(Forms::IMMEDIATE), false, Test::is(Kinds::POINTER), &[key]);
+        self.usually_or_always(maps.only(Forms::FLAT_MAP), true, Test::is(Kinds::FLAT_MAP), &[map]);
         Some(self.emit(Op::MapSearch, &[map, key]))
     }
 

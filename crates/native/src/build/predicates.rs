@@ -200,7 +200,8 @@ impl Builder {
             operands.iter().for_each(|&value| {
                 different.extend(self.fork(true, Test::is(Kinds::POINTER), &[value], rare))
             });
-        } else if seen.iter().all(|&seen| seen == Seen::NOTHING || !seen.within(Seen(!Seen::SMALL.0))) {
+        } else {
+            // Even where there have been none, since nothing would tell if they became the rule.
             let not_small: Vec<_> = operands
                 .iter()
                 .filter_map(|&value| self.fork(true, Test::is(Kinds::SMALL), &[value], Rare::Neither))

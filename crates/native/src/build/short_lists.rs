@@ -27,7 +27,7 @@ impl Builder {
                 self.walk(list, onto, |builder, head, reversed| builder.emit(Op::Cons, &[head, reversed])).1
             }
             ("lists", "member", &[key, list]) if is_short(1) && is_immediate(key) => {
-                self.usually(false, Test::is(Kinds::POINTER), &[key]);
+                self.usually_or_always(true, false, Test::is(Kinds::POINTER), &[key]);
                 self.walk(list, no, |builder, head, _| {
                     found.push((builder.fork(false, Test::Same, &[head, key], Rare::Neither), yes));
                     no
@@ -40,7 +40,7 @@ impl Builder {
                 let index = self.ssa.as_small(position).filter(|position| (1..1 << 16).contains(position))?
                     as u32
                     - 1;
-                self.usually(false, Test::is(Kinds::POINTER), &[key]);
+                self.usually_or_always(true, false, Test::is(Kinds::POINTER), &[key]);
                 self.walk(list, no, |builder, head, _| {
                     found.push((
                         builder.has_key(head, index, key),

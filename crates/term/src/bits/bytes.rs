@@ -1,5 +1,7 @@
 //! Copying and comparing bytes. Most runs are too short for a call into the C library to pay.
 
+use std::cmp::Ordering;
+
 /// Has `$ends` work on the first and on the last so many bytes, which together are all.
 macro_rules! by_length {
     ($length:expr, $ends:ident, $long:expr) => {
@@ -39,6 +41,25 @@ pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
     left.len() == right.len() && by_length!(left.len(), ends, left == right)
 }
 
+#[inline(always)]
+pub fn compare_bytes(left: &[u8], right: &[u8]) -> Ordering {
+    let common = left.len().min(right.len());
+    macro_rules! ends {
+        ($n:literal) => {{
+            let number = |chunk: Option<&[u8; $n]>| {
+                let mut padded = [0; 16];
+                chunk.into_iter().for_each(|chunk| padded[16 - $n..].copy_from_slice(chunk));
+                u128::from_be_bytes(padded)
+            };
+            let key = |bytes: &[u8]| {
+                (number(bytes[..common].first_chunk()), number(bytes[..common].last_chunk()), bytes.len())
+            };
+            key(left).cmp(&key(right))
+        }};
+    }
+    by_length!(common, ends, left.cmp(right))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -52,6 +73,9 @@ mod tests {
             for at in 0..out.len() {
                 out[at] ^= 0x80;
                 assert!(!same_bytes(&out, &source));
+                assert!(
+                    compare_bytes(&out, &source).is_gt() && compare_bytes(&source[..at], &source).is_lt()
+                );
                 out[at] ^= 0x80;
             }
         }

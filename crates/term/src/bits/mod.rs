@@ -5,7 +5,7 @@ pub mod segment;
 mod slice;
 mod storage;
 
-pub use bytes::{copy_bytes, same_bytes};
+pub use bytes::{compare_bytes, copy_bytes, same_bytes};
 pub use slice::BitSlice;
 pub(crate) use storage::rebase;
 pub use storage::{Binary, Bits, Cursor, MAX_BITS};

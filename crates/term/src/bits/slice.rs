@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{copy_bytes, same_bytes};
+use super::{compare_bytes, copy_bytes, same_bytes};
 
 /// Bits in memory, most significant first within each byte.
 #[derive(Clone, Copy)]
@@ -116,11 +116,17 @@ impl<'a> BitSlice<'a> {
 }
 
 impl Ord for BitSlice<'_> {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        if let (Some(left), Some(right)) = (self.as_bytes(), other.as_bytes()) {
-            return left.cmp(right);
+        match (self.as_bytes(), other.as_bytes()) {
+            (Some(left), Some(right)) => compare_bytes(left, right),
+            _ => self.compare_odd_bits(other),
         }
+    }
+}
+
+impl BitSlice<'_> {
+    fn compare_odd_bits(&self, other: &Self) -> std::cmp::Ordering {
         let common = self.len.min(other.len);
         let orders = (0..common).step_by(64).map(|at| {
             let len = (common - at).min(64);

@@ -28,10 +28,7 @@ impl<'a> Flat<'a> {
     pub fn position(self, key: Term<'_>) -> Option<usize> {
         let keys = self.keys();
         if key.is_small() && keys.len() > 8 && keys[0].is_small() {
-            // Small integers come first, and a search with no branch on the data is never mispredicted.
-            let at =
-                keys.partition_point(|other| other.is_small() & ((other.word() as i64) < key.word() as i64));
-            keys.get(at).filter(|other| other.is(key)).map(|_| at)
+            search_small(keys, key).ok()
         } else if key.is_immediate() {
             keys.iter().position(|candidate| candidate.is(key))
         } else {
@@ -85,7 +82,7 @@ impl<'a> Flat<'a> {
 
     #[inline(never)]
     fn put_in_order(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
-        let (keys, values) = (self.keys(), self.values());
+        let keys = self.keys();
         let at = match search(keys, key) {
             Ok(at) => return self.replace(heap, map, at, value),
             Err(_) if keys.len() == MAX_FLAT => {
@@ -93,8 +90,8 @@ impl<'a> Flat<'a> {
             }
             Err(at) => at,
         };
-        let keys = heap.object_joined(Kind::Tuple, [&keys[..at], &[key], &keys[at..]]);
-        heap.object_joined(Kind::FlatMap, [&[keys], &values[..at], &[value], &values[at..]])
+        let keys = heap.object_inserting(Kind::Tuple, keys, at, key, |_| ());
+        heap.object_inserting(Kind::FlatMap, self.0, 1 + at, value, |fields| fields[0] = keys)
     }
 
     pub fn take(self, heap: &'a Heap, key: Term<'_>) -> Option<(Term<'a>, Term<'a>)> {
@@ -135,9 +132,19 @@ impl<'a> Flat<'a> {
     }
 }
 
+/// The first key is small, so all the small ones come first. With no branch on the data, this is never mispredicted.
+#[inline(always)]
+fn search_small(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
+    let at = keys.partition_point(|other| other.is_small() & ((other.word() as i64) < key.word() as i64));
+    if keys.get(at).is_some_and(|other| other.is(key)) { Ok(at) } else { Err(at) }
+}
+
 /// Unlike the standard binary search, this stops at a match, since comparisons are dear.
 #[inline]
 fn search(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
+    if key.is_small() && keys.first().is_some_and(|first| first.is_small()) {
+        return search_small(keys, key);
+    }
     let (mut low, mut high) = (0, keys.len());
     while low < high {
         let middle = (low + high) / 2;
@@ -154,6 +161,13 @@ fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
     if let Some(bits) = key.as_bits() {
         let same = |other: crate::Bits<'_>| other.len() == bits.len() && other.data() == bits.data();
         keys.iter().position(|candidate| candidate.as_bits().is_some_and(same))
+    } else if let Some((fields, &last)) = key.as_tuple().and_then(|fields| Some((fields, fields.last()?)))
+        && last.is_immediate()
+    {
+        // Tags come first and repeat, so the last element tells most keys apart, with a branch that is predicted.
+        let may_match = |other: Terms<'_>| other.len() == fields.len() && other[fields.len() - 1].is(last);
+        keys.iter()
+            .position(|&candidate| candidate.as_tuple().is_some_and(may_match) && equal_exact(candidate, key))
     } else if keys.len() <= 6 {
         keys.iter().position(|&candidate| equal_exact(candidate, key))
     } else {

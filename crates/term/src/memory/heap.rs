@@ -229,6 +229,37 @@ impl Heap {
         self.object_joined_with(kind, parts, |_| ())
     }
 
+    /// Like `object_changed`, with one more field at `at`.
+    #[inline(always)]
+    pub fn object_inserting<'a>(
+        &'a self,
+        kind: Kind,
+        source: &[Term<'a>],
+        at: usize,
+        new: Term<'a>,
+        change: impl FnOnce(&mut [Term<'a>]),
+    ) -> Term<'a> {
+        const FEW: usize = 8;
+        if source.len() > FEW {
+            return self.object_joined_with(kind, [&source[..at], &[new], &source[at..]], change);
+        }
+        // One loop that does not depend on `at` is predicted better than two copies that do.
+        assert!(kind <= Kind::Fun && at <= source.len());
+        let object = self.allocate(2 + source.len());
+        // SAFETY: that many words were just allocated, and each is written once.
+        unsafe {
+            object.write(kind.header(1 + source.len()));
+            let fields = object.add(1).cast::<Term<'a>>();
+            source
+                .iter()
+                .enumerate()
+                .for_each(|(index, &field)| fields.add(index + usize::from(index >= at)).write(field));
+            fields.add(at).write(new);
+            change(std::slice::from_raw_parts_mut(fields, 1 + source.len()));
+            Term::from_word(object as u64 | layout::BOXED)
+        }
+    }
+
     /// Like `object_joined`, with the fields as `change` leaves them. `change` may allocate.
     #[inline(always)]
     pub fn object_joined_with<'a, const N: usize>(
