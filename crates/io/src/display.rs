@@ -1,5 +1,7 @@
 //! Output that needs no I/O server, for debugging and for failures during boot.
 
+use std::io;
+
 use purlin_term::{Atom, Term, atom};
 use purlin_vm::{BifResult, Raise, bif};
 use rustix::stdio;
@@ -15,14 +17,14 @@ fn display(term: Term<'_>) -> bool {
 
 #[bif("erlang:display_string/2", writes)]
 fn display_string(device: Atom, text: Term<'_>) -> BifResult<'static, bool> {
-    let fd = match device.text() {
-        "stdout" => stdio::stdout(),
-        "stderr" => stdio::stderr(),
+    let write: fn(&[u8]) -> io::Result<()> = match device.text() {
+        "stdout" => |bytes| write_all(stdio::stdout(), bytes),
+        "stderr" => |bytes| write_all(stdio::stderr(), bytes),
+        "stdin" => crate::tty::put_back,
         _ => return Err(Raise::BADARG.because(atom!("device").term())),
     };
     let bytes =
         text.as_binary().map(|binary| binary.to_vec()).or_else(|| text.decode().map(String::into_bytes));
-    write_all(fd, &bytes.ok_or(Raise::BADARG)?)
-        .map_err(|error| Raise::BADARG.because(posix(&error).term()))?;
+    write(&bytes.ok_or(Raise::BADARG)?).map_err(|error| Raise::BADARG.because(posix(&error).term()))?;
     Ok(true)
 }

@@ -30,6 +30,14 @@ pub(crate) fn take_over(work: fn()) {
     mode::with_original(work);
 }
 
+/// Adds to the input of the node's terminal, as if it were typed.
+pub(crate) fn put_back(bytes: &[u8]) -> std::io::Result<()> {
+    // SAFETY: the request reads one byte.
+    let failed =
+        bytes.iter().any(|byte| unsafe { libc::ioctl(0, libc::TIOCSTI, std::ptr::from_ref(byte)) } < 0);
+    if failed { Err(std::io::Error::last_os_error()) } else { Ok(()) }
+}
+
 /// A standard stream, given by its name or by what `tty_create` made of that.
 #[derive(Clone, Copy)]
 struct Stream(BorrowedFd<'static>);
