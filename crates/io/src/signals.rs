@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
-use purlin_term::{Atom, OwnedTerm, atom};
+use purlin_term::{Atom, OwnedTerm, Term, atom};
 use purlin_vm::process::{registry, send};
 use purlin_vm::{BifResult, Raise, bif, scheduler};
 
@@ -126,16 +126,17 @@ fn notify(number: u8) {
 }
 
 #[bif("os:set_signal/2", writes)]
-fn set_signal(name: Atom, option: Atom) -> BifResult<'static, Atom> {
-    let &(_, signal) = SIGNALS.iter().find(|known| known.0 == name.text()).ok_or(Raise::BADARG)?;
-    let action = match option.text() {
+fn set_signal(name: Term<'_>, option: Term<'_>) -> BifResult<'static, Atom> {
+    let signal = SIGNALS.iter().find(|known| name == Atom::named(known.0)).map(|known| known.1);
+    let action = match option.as_atom().map_or("", Atom::text) {
         "handle" => handler(),
         // Its default is to be ignored, and asking for that explicitly would lose children's exit statuses.
-        "ignore" if signal == libc::SIGCHLD => libc::SIG_DFL,
+        "ignore" if signal == Some(libc::SIGCHLD) => libc::SIG_DFL,
         "ignore" => libc::SIG_IGN,
         "default" => libc::SIG_DFL,
         _ => return Err(Raise::BADARG.because(atom!("badopt").term())),
     };
+    let signal = signal.ok_or(Raise::BADARG)?;
     IS_TAKEN_OVER.fetch_or(matches!(signal, libc::SIGTERM | libc::SIGQUIT), Ordering::SeqCst);
     set_action(signal, action);
     tty::mode::guard_fatal_signals();

@@ -103,13 +103,9 @@ fn ctrl_g_interrupts_and_starts_jobs() {
     shell.press("io:format(\"~b~n\", [6 * 7]), timer:sleep(infinity).\r").expect("42");
     shell.press("\x07").expect_at_cursor("--> ").press("i\r").expect("Interrupted").expect_at_cursor("--> ");
     shell.press("c\r").expect("killed");
-    shell
-        .press("\x07")
-        .expect_at_cursor("--> ")
-        .press("s\r")
-        .expect("--> s\n -->")
-        .press("j\r")
-        .expect("2* {shell,start,[]}");
+    shell.press("\x07").expect_at_cursor("--> ").press("s\r");
+    shell.wait_until("a prompt", |it| it.screen().contents().matches("-->").count() == 4);
+    shell.press("j\r").expect("2* {shell,start,[]}").expect_at_cursor("--> ");
     assert_eq!(shell.press("q\r").finish().code(), Some(0));
 }
 
