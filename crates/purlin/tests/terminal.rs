@@ -122,13 +122,8 @@ fn ctrl_c_opens_a_menu() {
     open(&mut shell, 3);
     shell.press("c\r").wait_until("raw mode", |it| it.is_raw()).press("6 * 7.\r").expect("42\n2>");
     open(&mut shell, 4);
-    shell
-        .press("k\r")
-        .expect("=proc:")
-        .expect("(n)ext")
-        .press("r\r")
-        .wait_until("raw mode", |it| it.is_raw());
-    shell.press("\x03").wait_until("the menu", |it| !it.is_raw());
+    shell.press("k\r").expect("=proc:").expect("(n)ext").press("r\r");
+    open(&mut shell, 5);
     assert_eq!(shell.press("a\r").finish().code(), Some(0));
 }
 
