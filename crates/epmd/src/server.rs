@@ -1,14 +1,17 @@
 //! The daemon. Each connection has a thread, since it makes one request and most then end.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
+use std::mem::MaybeUninit;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::process::{self, ExitCode};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::options::Options;
 use crate::registry::{Registry, Then};
@@ -18,6 +21,8 @@ const STACK_BYTES: usize = 64 << 10;
 struct Server {
     options: Options,
     registry: Mutex<Registry>,
+    /// The connections that hold names, by their numbers. This is locked before `registry`.
+    holders: Mutex<BTreeMap<u64, Arc<TcpStream>>>,
     clients: AtomicU64,
 }
 
@@ -40,7 +45,7 @@ pub fn serve(options: Options) -> Result<ExitCode, String> {
         return Err(format!("cannot become a daemon: {}", io::Error::last_os_error()));
     }
     let registry = Mutex::new(Registry::new(options.port, options.is_relaxed));
-    let server = &Server { options, registry, clients: AtomicU64::new(0) };
+    let server = &Server { options, registry, holders: Mutex::default(), clients: AtomicU64::new(0) };
     thread::scope(|scope| {
         for listener in listeners {
             scope.spawn(move || {
@@ -95,10 +100,17 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     Ok(socket.into())
 }
 
+fn has_closed(stream: &TcpStream) -> bool {
+    let peeked = SockRef::from(stream)
+        .recv_with_flags(&mut [MaybeUninit::uninit()], libc::MSG_PEEK | libc::MSG_DONTWAIT);
+    peeked.map_or_else(|error| error.kind() != io::ErrorKind::WouldBlock, |count| count == 0)
+}
+
 impl Server {
     fn serve(&self, stream: TcpStream) {
         let client = self.clients.fetch_add(1, Relaxed);
-        let outcome = self.converse(&stream, client);
+        let outcome = self.converse(Arc::new(stream), client);
+        self.holders.lock().remove(&client);
         self.registry.lock().release(client);
         if self.options.is_verbose {
             eprintln!(
@@ -108,19 +120,29 @@ impl Server {
         }
     }
 
-    fn converse(&self, mut stream: &TcpStream, client: u64) -> io::Result<()> {
+    fn answer(&self, request: &[u8], client: u64, stream: &Arc<TcpStream>) -> io::Result<(Vec<u8>, Then)> {
+        let peer = stream.peer_addr()?.ip();
+        let is_local = peer.is_loopback() || peer == stream.local_addr()?.ip();
+        let (mut holders, mut registry) = (self.holders.lock(), self.registry.lock());
+        // A node that restarts may be back before the thread of its last connection has seen that close.
+        holders.extract_if(.., |_, held| has_closed(held)).for_each(|(gone, _)| registry.release(gone));
+        let answer = registry.answer(request, client, is_local);
+        if let Some((_, Then::Hold)) = answer {
+            holders.insert(client, stream.clone());
+        }
+        answer.ok_or_else(|| io::Error::other(format!("refused a request from {peer}")))
+    }
+
+    fn converse(&self, shared: Arc<TcpStream>, client: u64) -> io::Result<()> {
+        let mut stream = &*shared;
         let timeout = Some(self.options.packet_timeout).filter(|timeout| !timeout.is_zero());
         stream.set_read_timeout(timeout)?;
         stream.set_write_timeout(timeout)?;
-        let peer = stream.peer_addr()?.ip();
-        let is_local = peer.is_loopback() || peer == stream.local_addr()?.ip();
         let mut length = [0; 2];
         stream.read_exact(&mut length)?;
         let mut request = vec![0; u16::from_be_bytes(length).into()];
         stream.read_exact(&mut request)?;
-        let answer = self.registry.lock().answer(&request, client, is_local);
-        let (response, then) =
-            answer.ok_or_else(|| io::Error::other(format!("refused a request from {peer}")))?;
+        let (response, then) = self.answer(&request, client, &shared)?;
         thread::sleep(self.options.write_delay);
         let written = stream.write_all(&response);
         match then {
@@ -129,7 +151,7 @@ impl Server {
             Then::Hold => {
                 written?;
                 stream.set_read_timeout(None)?;
-                socket2::SockRef::from(stream).set_keepalive(true)?;
+                SockRef::from(stream).set_keepalive(true)?;
                 io::copy(&mut stream, &mut io::sink()).map(drop)
             }
         }

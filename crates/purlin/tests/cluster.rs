@@ -149,7 +149,7 @@ fn a_named_node_starts_epmd_unless_told_not_to() {
     }
     assert_eq!(erl("").output, "[[97]]");
     let empty = format!("epmd: up and running on port {} with data:\n", host.port);
-    while host.epmd(&["-names"]).1 != empty {}
+    assert_eq!(host.epmd(&["-names"]), (Some(0), empty));
     assert_eq!(host.epmd(&["-kill"]), (Some(0), "Killed\n".into()));
 }
 

@@ -95,11 +95,21 @@ fn universaltime_to_localtime(universal: DateTime) -> BifResult<'static, DateTim
     seconds.and_then(|seconds| from_seconds(seconds, Zone::Local)).ok_or(Raise::BADARG)
 }
 
+/// Whether the zone has it in that year. The C library would otherwise assume an hour.
+fn has_daylight_saving(fields: libc::tm) -> bool {
+    (0..12).any(|month| {
+        let mut day = libc::tm { tm_mon: month, tm_mday: 15, tm_isdst: -1, ..fields };
+        // SAFETY: the pointer is to a local, and the node never changes the C library's environment.
+        unsafe { libc::mktime(&mut day) };
+        day.tm_isdst > 0
+    })
+}
+
 #[bif("erlang:localtime_to_universaltime/2", reads)]
 fn localtime_to_universaltime(local: DateTime, is_daylight_saving: Atom) -> BifResult<'static, DateTime> {
     let mut fields = to_fields(local).filter(|_| local.0.0 >= FIRST_LOCAL_YEAR).ok_or(Raise::BADARG)?;
     fields.tm_isdst = match is_daylight_saving {
-        atom::TRUE => 1,
+        atom::TRUE => has_daylight_saving(fields).into(),
         atom::FALSE => 0,
         atom::UNDEFINED => -1,
         _ => return Err(Raise::BADARG),

@@ -145,6 +145,7 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "os_version" => cx.make(version_numbers(&rustix::system::uname().release().to_string_lossy())),
         "wordsize" => Term::size(size_of::<usize>()),
         "endian" => cx.make(if cfg!(target_endian = "little") { atom!("little") } else { atom!("big") }),
+        "emu_args" => cx.list(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
         "creation" => cx.make(this_node().1),
         "dist" => cx.binary(purlin_dist::describe().as_bytes()),
         "dist_ctrl" => cx.list(purlin_dist::controllers()),

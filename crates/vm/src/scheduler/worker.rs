@@ -22,7 +22,10 @@ pub(super) fn run(index: usize) {
         if me.counters.context_switches.load(Relaxed).is_multiple_of(BALANCE_INTERVAL) {
             me.even_out();
         }
-        batch::flush_when_due(|| index < online() && (!me.next.is_empty() || me.queue.len() > 0));
+        // After a whole time slice, more like it are likely, and the wait would be long.
+        batch::flush_when_due(|| {
+            cx.reductions_left() > 1 && index < online() && (!me.next.is_empty() || me.queue.len() > 0)
+        });
         let next = if index < online() { me.next_process() } else { None };
         if batch::is_pending() && next.is_none() {
             // Another scheduler took the processes that the work was waiting for.
