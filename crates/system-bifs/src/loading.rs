@@ -15,11 +15,15 @@ fn prepared(term: Term<'_>) -> Option<&Prepared> {
     term.as_resource()?.get()
 }
 
+/// It yields, so that a process that the caller has just spawned starts in the present code, as on stock.
 #[bif("erts_internal:prepare_loading/2")]
-fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> Term<'a> {
+fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifResult<'a> {
+    Err(cx.yield_then(&PREPARE_NOW, &[name.term(), bytes.bits.term()]))
+}
+
+#[bif]
+fn prepare_now<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> Term<'a> {
     cx.charge(bytes.len() / 64);
-    // As on stock, a process that the caller has just spawned starts before the new code is there.
-    cx.end_time_slice();
     let problem = match Module::prepare(&bytes) {
         Ok(module) if module.name == name => {
             return cx.resource(Resource::new(Prepared(Mutex::new(Some(module))), bytes.len()));

@@ -31,9 +31,9 @@ refuse 'not running|not responding' "$release" ping
 expect 'stopped cleanly' cat unpacked/log/erlang.log.1
 
 # The start script makes the directory of the logs, unless it is there.
-contained RUNNER_LOG_DIR=/tmp /app/bin/ruler foreground >output 2>&1 &
+contained RUNNER_LOG_DIR=/tmp /app/bin/ruler foreground >printed 2>&1 &
 container=$!
-await grep -q limit output
-expect "^$RUNTIME ruler@localhost pid 1 limit 65536 ba7816bf" cat output
+await grep -q limit printed
+expect "^$RUNTIME ruler@localhost pid 1 limit 65536 ba7816bf" cat printed
 terminate "$container"
-expect 'stopped cleanly' cat output
+expect 'stopped cleanly' cat printed

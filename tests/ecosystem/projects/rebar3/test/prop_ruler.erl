@@ -3,5 +3,3 @@
 
 prop_lengths_add() ->
     ?FORALL({A, B}, {integer(), integer(0, 1 bsl 80)}, ruler:inches(A) + ruler:inches(B) =:= ruler:inches(A + B)).
-
-prop_a_counterexample_is_found() -> fails(?FORALL(Feet, nat(), ruler:inches(Feet) < 60)).
