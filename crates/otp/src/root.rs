@@ -22,6 +22,9 @@ const HELPERS: [&str; 5] = ["erl_call", "heart", "inet_gethost", "run_erl", "to_
 /// What `systools` users make a target system's scripts from.
 const TEMPLATES: [&str; 3] = ["erl.src", "start.src", "start_erl.src"];
 
+/// Stands in front of OTP's `run_erl`.
+const RUN_ERL: &str = include_str!("run_erl.sh");
+
 const EXECUTABLE: &str = "purlin";
 const PRELOADED: &str = "preloaded";
 const LIBCRYPTO: &str = "libcrypto.so.3";
@@ -39,7 +42,7 @@ impl Root {
     /// The root for this pair of OTP and Purlin executable. It is made on first use, and follows their changes.
     pub fn present(otp: &Installation, executable: &Path, cache: &Cache) -> Result<Root, Error> {
         let mut key = DefaultHasher::new();
-        (&otp.root, &otp.erts_version, executable, COMMANDS, HELPERS, PRELOADED).hash(&mut key);
+        (&otp.root, &otp.erts_version, executable, COMMANDS, HELPERS, RUN_ERL).hash(&mut key);
         let directory = cache.entry(&format!("root-{:016x}", key.finish()), |directory| {
             Root::new(directory, &otp.erts_version).populate(otp).map_err(Error::cache(directory))
         })?;
@@ -90,7 +93,10 @@ impl Root {
             symlink(bindir.join(helper), bin.join(helper))?;
         }
         for command in COMMANDS.into_iter().chain(["erlexec"]) {
-            write_script(&self.bindir.join(command), command)?;
+            write_script(&self.bindir.join(command), &script_for(command))?;
+        }
+        if otp.bindir().join("run_erl").exists() {
+            write_script(&self.bindir.join("run_erl"), RUN_ERL)?;
         }
 
         let candidates = names(&otp.root.join("bin")).chain(names(&otp.root.join("releases").join(RELEASE)));
@@ -111,7 +117,7 @@ impl Root {
         let helpers = HELPERS.into_iter().chain(TEMPLATES).map(|name| (otp.bindir().join(name), name));
         for (source, name) in helpers.chain([(otp.root.with_file_name(LIBCRYPTO), LIBCRYPTO)]) {
             if source.exists() {
-                self.carry(&source, &self.bindir.join(name))?;
+                self.carry(&source, &self.bindir.join(if name == "run_erl" { "run_erl.otp" } else { name }))?;
             }
         }
         Ok(())
@@ -134,14 +140,17 @@ impl Root {
     }
 }
 
-fn write_script(file: &Path, command: &str) -> io::Result<()> {
-    let script = format!(
+fn script_for(command: &str) -> String {
+    format!(
         r#"#!/bin/sh
 self=$0
 if [ -L "$self" ]; then self=$(readlink -f "$self"); fi
 exec "${{self%/*}}/{EXECUTABLE}" {command} "$@"
 "#
-    );
+    )
+}
+
+fn write_script(file: &Path, script: &str) -> io::Result<()> {
     fs::write(file, script)?;
     fs::set_permissions(file, fs::Permissions::from_mode(0o755))
 }

@@ -22,8 +22,11 @@ kill -TERM "$node"
 wait "$node"
 expect 'stopped cleanly' cat output
 
+ulimit -Sn "$(ulimit -Hn)"
 "$release" daemon
 await "$release" pid
+expect "open files +$(ulimit -Hn) " cat "/proc/$("$release" pid)/limits"
+[ "$RUNTIME" = stock ] || expect 'open files +1024 ' cat "/proc/$(pgrep run_erl)/limits"
 "$release" stop
 await not "$release" pid
 expect 'stopped cleanly' cat "a release"/tmp/log/erlang.log.1
