@@ -140,7 +140,8 @@ extern "C" fn enif_get_string_length(
     out.give(term.get().decode::<String>().and_then(|text| Some(encode(&text, encoding)?.len() as c_uint)))
 }
 
-/// The slots of a connection's atom cache that are in use, which is the prime below the protocol's 2048.
+/// As many as stock uses of the protocol's 2048. The node sends no cached atoms, so these indexes serve only
+/// libraries that write distribution headers themselves.
 const ATOM_CACHE_SLOTS: c_uint = 2039;
 
 #[unsafe(no_mangle)]
