@@ -57,8 +57,8 @@ impl Output {
         (self.packets, self.queue.len())
     }
 
-    fn is_busy(&self) -> bool {
-        self.queue.line_bytes() + self.early_bytes >= busy_limit()
+    fn is_busy_for(&self, sender: Pid) -> bool {
+        self.queue.line_bytes() + self.early_bytes >= busy_limit() || self.queue.has_lane(sender)
     }
 
     fn keep(&mut self, sender: Pid, Control { operation, fields, payload }: Control<'_>) {
@@ -187,8 +187,7 @@ impl Connection {
                 output
             }
         };
-        let must_suspend =
-            (output.is_busy() || output.queue.has_lane(sender)) && may_suspend && !self.is_served_by(sender);
+        let must_suspend = output.is_busy_for(sender) && may_suspend && !self.is_served_by(sender);
         output.suspended.extend(must_suspend.then_some(sender));
         let must_flush = output.unflushed_bytes >= FRAGMENT_BYTES;
         if must_flush {
@@ -202,8 +201,8 @@ impl Connection {
         self.carrier().is_some_and(|carrier| carrier.controller == pid.into())
     }
 
-    pub(crate) fn is_busy(&self) -> bool {
-        self.output.lock().is_busy()
+    pub(crate) fn is_busy_for(&self, sender: Pid) -> bool {
+        self.output.lock().is_busy_for(sender)
     }
 
     fn schedule(self: &Arc<Self>, is_urgent: bool) {

@@ -26,7 +26,7 @@ pub fn send<'a>(
         return Ok(if options.no_connect { atom!("noconnect") } else { atom::OK });
     };
     let is_async = cx.process().flags().async_dist;
-    if options.no_suspend && !is_async && connection.is_busy() {
+    if options.no_suspend && !is_async && connection.is_busy_for(cx.process().pid) {
         return Ok(atom!("nosuspend"));
     }
     let from = cx.process().pid.term();
