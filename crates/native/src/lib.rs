@@ -38,6 +38,11 @@ pub fn backend(debugging: Debugging) -> io::Result<Option<Backend>> {
     Ok(Some(Backend { stubs, stub_addresses, compile }))
 }
 
+/// Whether a pass, or an optimization that is made while building, has been left on.
+fn is_on(name: &str) -> bool {
+    DEBUGGING.get().is_none_or(|debugging| !debugging.skipped_passes.iter().any(|skipped| skipped == name))
+}
+
 fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
     let debugging = DEBUGGING.get()?;
     let is_named = |prefix: &String| function.to_string().starts_with(prefix);
@@ -45,6 +50,7 @@ fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
     {
         return None;
     }
+    let effort = Effort { trust: if is_on("pruning") { effort.trust } else { u32::MAX }, ..effort };
     let (mut ssa, tables) = build::build(function, effort);
     let verify = |ssa: &purlin_ssa::Function, stage: &str| {
         if debugging.verify
@@ -55,7 +61,7 @@ fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
     };
     verify(&ssa, "building");
     for (name, pass) in purlin_ssa::passes::PIPELINE {
-        if !debugging.skipped_passes.iter().any(|skipped| skipped == name) {
+        if is_on(name) {
             pass(&mut ssa);
             verify(&ssa, name);
         }

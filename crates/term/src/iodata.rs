@@ -102,7 +102,7 @@ fn gathered<R>(data: Term<'_>, consume: impl FnOnce(&[u8]) -> R) -> Option<R> {
                 at += match piece {
                     Piece::Byte(byte) => scratch.get_mut(at).map(|slot| *slot = byte).and(Some(1))?,
                     Piece::Bits(bits) => {
-                        let bytes = bits.data().as_bytes().filter(|bytes| bytes.len() <= LONGEST_PIECE)?;
+                        let bytes = bits.as_bytes().filter(|bytes| bytes.len() <= LONGEST_PIECE)?;
                         copy_bytes(scratch.get_mut(at..at + bytes.len())?, bytes);
                         bytes.len()
                     }

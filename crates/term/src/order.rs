@@ -116,6 +116,11 @@ fn compare_flatly<'a>(mut a: Term<'a>, mut b: Term<'a>, exact: bool) -> Ordering
 /// For terms that `compare_quickly` cannot tell, and that are not both tuples or both list cells.
 #[inline(never)]
 fn compare_unlike<'a>(a: Term<'a>, b: Term<'a>, exact: bool) -> Ordering {
+    if let Some(order @ (Less | Greater)) =
+        a.as_float().zip(b.as_float()).and_then(|(a, b)| a.partial_cmp(&b))
+    {
+        return order;
+    }
     match (a.as_bits(), b.as_bits()) {
         (Some(left), Some(right)) => left.data().cmp(&right.data()),
         _ => rank(a).cmp(&rank(b)).then_with(|| compare_deeply(a, b, exact)),

@@ -298,7 +298,7 @@ impl<'a> Term<'a> {
         self.as_port().is_some() || self.kind() == Some(Kind::ExternalPort)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn view(self) -> View<'a> {
         let view = match self.kind() {
             None => (self.as_small().map(View::Small))

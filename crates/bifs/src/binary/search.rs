@@ -162,7 +162,7 @@ fn search<'a>(
         }
         charge_bytes(cx, text.len() / 4);
     };
-    if let Some(&[byte]) = pattern.as_bits().and_then(|needle| needle.data().as_bytes()) {
+    if let Some(&[byte]) = pattern.as_bits().and_then(|needle| needle.as_bytes()) {
         each(&|text| find_byte(byte, text).map(|at| at..at + 1));
     } else {
         let pattern = Pattern::new(pattern, scope.len(), all)?;

@@ -62,6 +62,11 @@ impl Builder {
         {
             return None;
         }
+        if let Some(on_floats) = on_floats
+            .filter(|_| self.effort.speculate && seen.iter().all(|seen| !seen.within(Seen(!Seen::FLOAT.0))))
+        {
+            self.floats_aside(on_floats, operands);
+        }
         // Guessing at code that has never run would only get it compiled again.
         let has_run = self.instruction().profile.counts() != (0, 0) || self.effort.generation == 0;
         let is_always_small = has_run && (seen[0] | seen[1] | self.profiled(RESULT)).within(Seen::SMALL);
@@ -94,6 +99,16 @@ impl Builder {
         self.usually(true, Test::Succeeded, &[result]);
         self.expects_small = is_always_small;
         Some(result)
+    }
+
+    /// Gives the instruction its result on a path of its own where both operands are floats.
+    fn floats_aside(&mut self, op: FloatOp, operands: [Value; 2]) {
+        let others = operands.map(|value| self.fork(true, Test::is(Kinds::FLOAT), &[value], Rare::Neither));
+        let floats = operands.map(|value| self.emit(Op::Unbox, &[value]));
+        let result = self.float_operation(op, &floats);
+        let (boxed, block) = (self.emit(Op::Box, &[result]), self.leave_block());
+        self.other_results.extend(block.map(|block| (block, boxed)));
+        self.rejoin(others.into_iter().flatten());
     }
 
     /// Unboxes or converts a number, and raises on anything else.

@@ -70,6 +70,7 @@ impl Builder {
     pub(super) fn body(&mut self, function: &'static Function, arguments: &[Value]) {
         let (flow, builds_list) = (self.flow_of(function), arguments.len() > function.arity as usize);
         let is_peeled = self.effort.speculate
+            && super::is_on("peeling")
             && self.size_of(function) <= LARGEST_PEELED
             && self.ssa.values.len() < 2000
             && !flow.has_receive

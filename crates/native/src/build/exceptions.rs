@@ -25,7 +25,11 @@ impl Builder {
             let handler = suspended.values.iter().rev().find_map(|&value| self.handler_in(Some(value)))?;
             let has_run = pruning::arrivals(suspended.frame.function.code(), handler) > 0;
             Some((
-                if has_run || !self.effort.speculate { Handler::Native } else { Handler::Interpreted },
+                if (has_run || !self.effort.speculate) && super::is_on("handlers") {
+                    Handler::Native
+                } else {
+                    Handler::Interpreted
+                },
                 index,
                 handler,
             ))

@@ -77,8 +77,11 @@ impl Builder {
         }
         let are_constant =
             keys.iter().all(|&key| self.ssa.as_constant(key).is_some_and(|key| key.is_immediate()));
-        let layout =
-            self.instruction().profile.only_layout().filter(|_| self.effort.speculate && are_constant)?;
+        let layout = self
+            .instruction()
+            .profile
+            .only_layout()
+            .filter(|_| self.effort.speculate && are_constant && super::is_on("layouts"))?;
         self.guard(
             Reason::Guess,
             true,

@@ -27,7 +27,8 @@ impl Builder {
         let header = own
             .filter(|own| own.callers == self.callers.len() && own.accepts(args))
             .and_then(|own| own.header);
-        if own.is_some() && header.is_none() || self.ssa.values.len() > 4000 {
+        if own.is_some() && header.is_none() || self.ssa.values.len() > 4000 || !super::is_on("list_building")
+        {
             return false;
         }
         let head = self.get(head);

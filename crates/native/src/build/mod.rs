@@ -32,6 +32,7 @@ use purlin_vm::code::bytecode::{self, Code, Instruction, Operand, Position, Span
 use purlin_vm::code::{Function, Module};
 use purlin_vm::native::{Effort, Symbol};
 
+use crate::is_on;
 use calls::Loop;
 use control::Edge;
 use flow::Flow;
@@ -134,7 +135,7 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
         now: Instance::new(function, flow, &[]),
         callers: Vec::new(),
         loops: Vec::new(),
-        budget: calls::INLINING_BUDGET,
+        budget: if is_on("inlining") { calls::INLINING_BUDGET } else { 0 },
     };
     builder.body(function, &arguments);
     (builder.ssa, builder.tables)

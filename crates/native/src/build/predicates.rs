@@ -3,7 +3,7 @@
 use purlin_ssa::{Block, IntOp, Kinds, Op, Reason, Test, Type, Value};
 use purlin_term::{Term, order};
 use purlin_vm::code::bytecode::{self, Bank, Comparison, Operand, Position, TypeTest};
-use purlin_vm::code::profile::Seen;
+use purlin_vm::code::profile::{Forms, Seen};
 
 use super::Builder;
 use super::control::Rare;
@@ -210,10 +210,39 @@ impl Builder {
             holds.extend(self.leave_block());
             self.rejoin(not_small);
         }
+        if question != Question::Same {
+            self.compare_if_floats(question, operands, forms, |builder, test, floats| {
+                builder.check(expected, test, &floats, otherwise);
+                holds.extend(builder.leave_block());
+            });
+        }
         let args = [self.call_erlang(name, &operands), self.ssa.constant(Term::bool(true))];
         self.check(expected, Test::Same, &args, otherwise);
         self.failed.extend(others);
         self.rejoin(holds);
+    }
+
+    /// Before the helper: has `compare` end the path where both are floats, if there have been any.
+    /// Otherwise it guesses that there are none, or they could become the rule with nothing to tell.
+    fn compare_if_floats(
+        &mut self,
+        question: Question,
+        operands: [Value; 2],
+        forms: [Forms; 2],
+        compare: impl FnOnce(&mut Builder, Test, [Value; 2]),
+    ) {
+        if !self.effort.speculate
+            || !operands.iter().all(|&value| self.type_of(value).kinds.overlaps(Kinds::FLOAT))
+        {
+            return;
+        }
+        if !forms[0].overlaps(Forms::FLOAT) {
+            return self.guard(Reason::Guess, false, Test::is(Kinds::FLOAT), &operands[..1]);
+        }
+        let others = operands.map(|value| self.fork(true, Test::is(Kinds::FLOAT), &[value], Rare::Neither));
+        let floats = operands.map(|value| self.emit(Op::Unbox, &[value]));
+        compare(self, if question == Question::Less { Test::FloatLess } else { Test::FloatEqual }, floats);
+        self.rejoin(others.into_iter().flatten());
     }
 
     /// Where the instruction at `position` is sure to lead, with the registers as they are and nothing else done.

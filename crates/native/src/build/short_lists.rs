@@ -14,6 +14,7 @@ const MOST_CELLS: usize = 2 * SHORT_LIST;
 impl Builder {
     /// Emits nothing if it gives `None`.
     pub(super) fn short_list_bif(&mut self, bif: &Bif, args: &[Value]) -> Option<Value> {
+        super::is_on("short_lists").then_some(())?;
         let [yes, no] = [true, false].map(|answer| self.ssa.constant(Term::bool(answer)));
         let is_short =
             |slot: usize| !self.forms(slot).overlaps(Forms::LONG_LIST) && self.instruction().has_run();

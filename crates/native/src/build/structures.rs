@@ -32,6 +32,7 @@ impl Builder {
         operands: [Value; 2],
         forms: [Forms; 2],
     ) -> Option<Answers> {
+        super::is_on("structures").then_some(())?;
         let known = operands.map(|value| self.type_of(value));
         let is_usual = |kinds: Kinds, form: Forms| {
             (0..2).all(|side| {

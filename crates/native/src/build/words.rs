@@ -99,6 +99,7 @@ impl Builder {
         let is_boxed = |&value: &Value| matches!(self.ssa[value].op, Op::BoxWord | Op::Wide { .. });
         let large = Forms::WORD.or(Forms::OTHER);
         (self.effort.speculate
+            && super::is_on("words")
             && (forms[0].or(forms[1]).or(result).overlaps(large) || operands.iter().any(is_boxed)))
         .then_some(())?;
 

@@ -2,6 +2,8 @@
 
 mod cleanup;
 mod floats;
+mod motion;
+mod objects;
 mod simplify;
 
 use purlin_ssa::passes::PIPELINE;

@@ -108,6 +108,15 @@ impl<'a> Bits<'a> {
         BitSlice::new(bytes, self.start, self.len())
     }
 
+    /// The bytes in place, if the bits start and end on byte boundaries.
+    #[inline(always)]
+    pub fn as_bytes(self) -> Option<&'a [u8]> {
+        // SAFETY: as for `data`.
+        (self.start | self.end)
+            .is_multiple_of(8)
+            .then(|| unsafe { std::slice::from_raw_parts(self.base.add(self.start / 8), self.len() / 8) })
+    }
+
     /// # Safety
     /// The bitstring is under construction: it starts at its first byte, and only the caller has it.
     #[inline]

@@ -15,6 +15,9 @@ fn atom_hash(atom: Atom) -> u32 {
         let hash = (hash << 4).wrapping_add(byte.into());
         (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
     };
+    if atom.text().is_ascii() {
+        return atom.text().bytes().fold(0, step);
+    }
     atom.text().chars().fold(0, |hash, character| match u8::try_from(character) {
         Ok(byte) => step(hash, byte),
         Err(_) => character.encode_utf8(&mut [0; 4]).bytes().fold(hash, step),
@@ -57,6 +60,7 @@ fn lookup2(bytes: &[u8], seed: u32) -> u32 {
 
 enum Step<'a> {
     Terms(&'a [Term<'a>]),
+    Pair(Term<'a>, Term<'a>),
     /// A pair of a map has been hashed.
     PairEnd,
     /// A map's pairs have been hashed. It holds the hash and the sum of pairs from before the map.
@@ -68,7 +72,7 @@ struct Phash2<'a> {
     hash: u32,
     /// The pairs of the current map so far, combined so that their order does not matter.
     pairs: u32,
-    steps: SmallVec<[Step<'a>; 8]>,
+    steps: SmallVec<[Step<'a>; 16]>,
 }
 
 /// All 32 bits of `erlang:phash2/2`.
@@ -83,6 +87,11 @@ pub fn phash2(term: Term<'_>) -> u32 {
             None => return state.hash,
             Some(Step::Terms(terms)) => next = state.enter(terms),
             Some(Step::One(term)) => next = Some(term),
+            Some(Step::Pair(key, value)) => {
+                state.steps.push(Step::PairEnd);
+                state.steps.push(Step::One(value));
+                next = Some(key);
+            }
             Some(Step::PairEnd) => state.pairs ^= std::mem::take(&mut state.hash),
             Some(Step::MapEnd(hash, pairs)) => {
                 state.hash = hash;
@@ -145,9 +154,7 @@ impl<'a> Phash2<'a> {
                 if !map.is_empty() {
                     self.steps
                         .push(Step::MapEnd(std::mem::take(&mut self.hash), std::mem::take(&mut self.pairs)));
-                    self.steps.extend(
-                        map.iter().flat_map(|(key, value)| [Step::PairEnd, Step::One(value), Step::One(key)]),
-                    );
+                    map.iter().for_each(|(key, value)| self.steps.push(Step::Pair(key, value)));
                 }
             }
             View::Bits(bits) => {

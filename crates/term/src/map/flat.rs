@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use super::{MAX_FLAT, Map, Pair, Terms, trie};
+use crate::bits::same_bytes;
 use crate::layout::Kind;
 use crate::order::{compare_exact, equal_exact};
 use crate::{Heap, Term};
@@ -27,7 +28,7 @@ impl<'a> Flat<'a> {
     #[inline(always)]
     pub fn position(self, key: Term<'_>) -> Option<usize> {
         let keys = self.keys();
-        if key.is_small() && keys.len() > 8 && keys[0].is_small() {
+        if key.is_small() && keys.len() > 4 && keys[0].is_small() {
             search_small(keys, key).ok()
         } else if key.is_immediate() {
             keys.iter().position(|candidate| candidate.is(key))
@@ -74,7 +75,7 @@ impl<'a> Flat<'a> {
 
     #[inline]
     pub fn put(self, heap: &'a Heap, map: Map<'a>, key: Term<'a>, value: Term<'a>) -> Term<'a> {
-        match key.is_immediate().then(|| self.position(key)).flatten() {
+        match (key.is_immediate() && !key.is_small()).then(|| self.position(key)).flatten() {
             Some(at) => self.replace(heap, map, at, value),
             None => self.put_in_order(heap, map, key, value),
         }
@@ -135,12 +136,20 @@ impl<'a> Flat<'a> {
 /// The first key is small, so all the small ones come first. With no branch on the data, this is never mispredicted.
 #[inline(always)]
 fn search_small(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
+    // Integer keys are often consecutive, and new ones the largest so far.
+    let (distance, last) = (key.word().wrapping_sub(keys[0].word()) as usize / 8, keys[keys.len() - 1]);
+    if keys.get(distance).is_some_and(|other| other.is(key)) {
+        return Ok(distance);
+    }
+    if last.is_small() && (last.word() as i64) < key.word() as i64 {
+        return Err(keys.len());
+    }
     let at = keys.partition_point(|other| other.is_small() & ((other.word() as i64) < key.word() as i64));
     if keys.get(at).is_some_and(|other| other.is(key)) { Ok(at) } else { Err(at) }
 }
 
 /// Unlike the standard binary search, this stops at a match, since comparisons are dear.
-#[inline]
+#[inline(always)]
 fn search(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
     if key.is_small() && keys.first().is_some_and(|first| first.is_small()) {
         return search_small(keys, key);
@@ -157,9 +166,15 @@ fn search(keys: Terms<'_>, key: Term<'_>) -> Result<usize, usize> {
     Err(low)
 }
 
+#[inline(never)]
 fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
-    if let Some(bits) = key.as_bits() {
-        let same = |other: crate::Bits<'_>| other.len() == bits.len() && other.data() == bits.data();
+    if let Some((bits, bytes)) = key.as_bits().and_then(|bits| Some((bits, bits.as_bytes()?))) {
+        let same = |other: crate::Bits<'_>| {
+            other.len() == bits.len()
+                && other
+                    .as_bytes()
+                    .map_or_else(|| equal_exact(other.term(), key), |other| same_bytes(other, bytes))
+        };
         keys.iter().position(|candidate| candidate.as_bits().is_some_and(same))
     } else if let Some((fields, &last)) = key.as_tuple().and_then(|fields| Some((fields, fields.last()?)))
         && last.is_immediate()

@@ -54,7 +54,7 @@ impl<'a> Map<'a> {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: Term<'_>) -> Option<Term<'a>> {
         match self.as_flat() {
             Some(flat) => flat.position(key).map(|index| flat.values()[index]),
@@ -77,7 +77,7 @@ impl<'a> Map<'a> {
         pairs
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(self, heap: &'a Heap, key: Term<'a>, value: Term<'a>) -> Term<'a> {
         match self.as_flat() {
             Some(flat) => flat.put(heap, self, key, value),

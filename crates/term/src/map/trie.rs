@@ -323,10 +323,33 @@ fn build_node<'a>(heap: &'a Heap, size: Option<usize>, entries: &[Entry<'a>], de
     node.finish(heap, size)
 }
 
+/// Of equal hashes, the later comes first. Hashes are spread evenly, so placing each by its
+/// leading bits leaves little to sort.
+fn in_hash_order<'a>(pairs: &[Pair<'a>]) -> Vec<Entry<'a>> {
+    let unsorted: Vec<_> = pairs.iter().copied().map(Entry::new).collect();
+    let bits = (pairs.len() + 1).next_power_of_two().ilog2().clamp(1, 16);
+    let bucket = |entry: &Entry<'_>| (entry.hash >> (64 - bits)) as usize;
+    let mut ends = vec![0; 1 << bits];
+    unsorted.iter().for_each(|entry| ends[bucket(entry)] += 1);
+    ends.iter_mut().fold(0, |before, end| {
+        *end += before;
+        *end
+    });
+    let mut entries = unsorted.clone();
+    for entry in unsorted {
+        ends[bucket(&entry)] -= 1;
+        entries[ends[bucket(&entry)]] = entry;
+    }
+    entries
+        .chunk_by_mut(|a, b| bucket(a) == bucket(b))
+        .filter(|group| group.len() > 1)
+        .for_each(|group| group.sort_by_key(|entry| entry.hash));
+    entries
+}
+
 /// The map of pairs in any order, which is a small one if few keys are distinct.
 pub(super) fn build<'a>(heap: &'a Heap, pairs: &[Pair<'a>]) -> Term<'a> {
-    let mut entries: Vec<_> = pairs.iter().rev().copied().map(Entry::new).collect();
-    entries.sort_by_key(|entry| entry.hash);
+    let mut entries = in_hash_order(pairs);
     for colliding in entries.chunk_by_mut(|a, b| a.hash == b.hash).filter(|group| group.len() > 1) {
         colliding.sort_by(Entry::order);
     }

@@ -3,6 +3,19 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
+use parking_lot::Mutex;
+
+/// The allocator returns a block of this size to the OS, and the next one faults all its pages in again.
+const LARGE_WORDS: usize = 1 << 18;
+const MOST_SPARE_BLOCKS: usize = 2;
+
+/// Large blocks that have just been given up, the latest last. A growing heap wants none of them again.
+static SPARE: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+
+pub fn release_spare_blocks() {
+    SPARE.lock().clear();
+}
+
 #[repr(C)]
 struct Header {
     words: usize,
@@ -45,6 +58,31 @@ impl Block {
             prefer_huge_pages(header.as_ptr().cast(), layout.size());
             header.write(Header { words, next: None });
             Block(header)
+        }
+    }
+
+    /// Like `new`, but a large one may have been used before.
+    #[inline]
+    pub fn reused(words: usize) -> Block {
+        if words >= LARGE_WORDS {
+            let mut spare = SPARE.lock();
+            match spare.iter().position(|block| block.words() == words) {
+                Some(index) => return spare.remove(index),
+                None => spare.clear(),
+            }
+        }
+        Block::new(words)
+    }
+
+    /// Frees it, unless it is large enough to keep for `reused`.
+    #[inline]
+    pub fn give_up(self) {
+        if self.words() >= LARGE_WORDS {
+            let mut spare = SPARE.lock();
+            if spare.len() == MOST_SPARE_BLOCKS {
+                spare.remove(0);
+            }
+            spare.push(self);
         }
     }
 

@@ -86,7 +86,7 @@ impl OldSpace {
         let words = self.used_words + young.used_words() + condemned + spare_words;
         // Large blocks come in few sizes, so that the allocator hands out pages that it has used before.
         let block =
-            Block::new(if words > 1 << 17 && spare_words > 0 { words.next_power_of_two() } else { words });
+            Block::reused(if words > 1 << 17 && spare_words > 0 { words.next_power_of_two() } else { words });
         let former = std::mem::replace(self, OldSpace { block: Some(block), ..OldSpace::default() });
         // SAFETY: the caller's promise.
         unsafe { self.evacuate(literals, [&young.handles, &former.handles], roots) };
@@ -120,6 +120,11 @@ impl OldSpace {
                 }
             }
         }
+    }
+
+    /// Frees a space that has been evacuated, in the expectation that another of its size will be needed.
+    pub fn give_up(mut self) {
+        self.block.take().into_iter().for_each(Block::give_up);
     }
 
     /// Overwrites a space that has been evacuated, so that a stale pointer into it fails at once.

@@ -290,7 +290,9 @@ impl Heap {
         // SAFETY: that many words were just allocated; callers in this crate follow the kind's layout.
         unsafe {
             object.write(kind.header(words.len()));
-            object.add(1).copy_from_nonoverlapping(words.as_ptr(), words.len());
+            if !words.is_empty() {
+                super::copy::copy_words(words.as_ptr(), object.add(1), words.len());
+            }
             Term::from_word(object as u64 | layout::BOXED)
         }
     }
@@ -412,7 +414,7 @@ impl Heap {
     }
 
     /// The integer with this magnitude (least significant word first), small if it can be.
-    #[inline]
+    #[inline(always)]
     pub fn integer_from_words(&self, negative: bool, magnitude: &[u64]) -> Term<'_> {
         let magnitude =
             &magnitude[..magnitude.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)];

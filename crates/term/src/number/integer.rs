@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use dashu_int::UBig;
 use smallvec::{SmallVec, smallvec};
 
+use super::division::{LONG_DIVISION_WORDS, divide, divide_by_word, shifted};
 use super::{ArithError, Outcome};
 use crate::{FromTerm, Heap, Term};
 
@@ -189,37 +190,43 @@ pub(super) fn multiply<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Ou
     }))
 }
 
-/// Divides in place, and returns the remainder.
-fn divide_by_word(words: &mut [u64], divisor: u64) -> u64 {
-    words.iter_mut().rfold(0, |rest, word| {
-        let dividend = u128::from(rest) << 64 | u128::from(*word);
-        let low = *word;
-        *word = (dividend / u128::from(divisor)) as u64;
-        low.wrapping_sub(word.wrapping_mul(divisor))
-    })
-}
-
 pub(super) fn quotient<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
-    let negative = a.negative != b.negative;
-    match *b.magnitude() {
-        [] => Err(ArithError::Badarith),
-        [divisor] if a.magnitude().len() <= 8 => {
-            let mut words = Words::from_slice(a.magnitude());
-            divide_by_word(&mut words, divisor);
-            heap.checked_integer(negative, &words)
-        }
-        _ => heap.checked_integer(negative, (a.to_ubig() / b.to_ubig()).as_words()),
-    }
+    divided::<false>(heap, a.negative != b.negative, a, b)
 }
 
 pub(super) fn remainder<'a>(heap: &'a Heap, a: Integer<'_>, b: Integer<'_>) -> Outcome<'a> {
-    match *b.magnitude() {
-        [] => Err(ArithError::Badarith),
-        [divisor] if a.magnitude().len() <= 8 => heap
-            .checked_integer(a.negative, &[divide_by_word(&mut Words::from_slice(a.magnitude()), divisor)]),
+    divided::<true>(heap, a.negative, a, b)
+}
+
+#[inline(always)]
+fn divided<'a, const REMAINDER: bool>(
+    heap: &'a Heap,
+    negative: bool,
+    a: Integer<'_>,
+    b: Integer<'_>,
+) -> Outcome<'a> {
+    let pick = |quotient: &[u64], remainder: &[u64]| {
+        Ok(heap.integer_from_words(negative, if REMAINDER { remainder } else { quotient }))
+    };
+    match (a.magnitude(), b.magnitude()) {
+        (_, []) => Err(ArithError::Badarith),
+        (dividend, divisor) if dividend.len() < divisor.len() => pick(&[], dividend),
         // Arithmetic modulo 2^64, as hashes and generators spell it.
-        [0, 1] => heap.checked_integer(a.negative, &[a.magnitude().first().copied().unwrap_or(0)]),
-        _ => heap.checked_integer(a.negative, (a.to_ubig() % b.to_ubig()).as_words()),
+        ([low, high @ ..], [0, 1]) => pick(high, &[*low]),
+        (dividend, _) if dividend.len() > LONG_DIVISION_WORDS => {
+            let result = if REMAINDER { a.to_ubig() % b.to_ubig() } else { a.to_ubig() / b.to_ubig() };
+            heap.checked_integer(negative, result.as_words())
+        }
+        (dividend, &[divisor]) => divide_by_word(dividend, divisor, pick),
+        (&[a0, a1], &[b0, b1]) => {
+            let (dividend, divisor) =
+                (u128::from(a1) << 64 | u128::from(a0), u128::from(b1) << 64 | u128::from(b0));
+            let quotient = dividend / divisor;
+            // The quotient fits a word, and saying so keeps this from becoming a second division.
+            let remainder = dividend - u128::from(quotient as u64) * divisor;
+            pick(&[quotient as u64], &[remainder as u64, (remainder >> 64) as u64])
+        }
+        (dividend, divisor) => divide(dividend, divisor, pick),
     }
 }
 
@@ -241,13 +248,10 @@ pub(super) fn bitwise<'a>(
     heap.integer_from_complement(&mut words)
 }
 
+#[inline(always)]
 pub(super) fn shifted_left(magnitude: &[u64], count: usize) -> Words {
     let mut words: Words = smallvec![0; count / 64 + magnitude.len() + 1];
-    let mut below = 0;
-    for (slot, &word) in words[count / 64..].iter_mut().zip(magnitude.iter().chain(&[0])) {
-        *slot = ((u128::from(word) << 64 | u128::from(below)) << (count % 64) >> 64) as u64;
-        below = word;
-    }
+    shifted(&mut words[count / 64..], magnitude, count as u32 % 64);
     words
 }
 

@@ -1,5 +1,6 @@
 //! Arithmetic. Small integers are handled inline, and the rest by value in `integer`.
 
+mod division;
 mod float;
 mod integer;
 pub mod text;

@@ -182,6 +182,7 @@ impl Context {
                 let spare = if collection == Collection::Shrink { 0 } else { old_before + 2 * allocated };
                 let mut former = old.collect_full(heap, spare, roots);
                 is_stressed().then(|| former.poison());
+                (collection == Collection::Minor).then(|| former.give_up());
             } else {
                 old.collect_minor(heap, roots);
             }

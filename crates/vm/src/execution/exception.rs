@@ -55,7 +55,7 @@ impl Context {
             }
         };
         // Or each exception inside a deep recursion would cost as much as the recursion is deep.
-        repeats.into_iter().for_each(|(from, until)| self.stack.mark_repeats(from, until));
+        repeats.iter().for_each(|&(from, until)| self.stack.mark_repeats(from, until));
         loop {
             let Some(frame) = self.stack.frames().find(has_handler) else {
                 return Err(Pause::Uncaught { class, reason, trace: trace::build(cx, raw) });

@@ -6,6 +6,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use arrayvec::ArrayVec;
 use purlin_term::callable::CallableName;
 use purlin_term::{Atom, Term, atom};
 use smallvec::SmallVec;
@@ -21,6 +22,8 @@ const FUNCTION_BITS: u32 = 20;
 const POSITION_BITS: u32 = 22;
 const SERIAL_BITS: u32 = 18;
 
+const DEEPEST: usize = 64;
+
 static DEPTH: AtomicUsize = AtomicUsize::new(8);
 
 /// The `backtrace_depth` flag.
@@ -35,7 +38,7 @@ pub(crate) fn most_entries() -> usize {
 
 /// Returns the former depth.
 pub fn set_depth(depth: usize) -> usize {
-    DEPTH.swap(depth.min(64), Relaxed)
+    DEPTH.swap(depth.min(DEEPEST), Relaxed)
 }
 
 fn place(function: &Function, position: Position) -> Term<'static> {
@@ -58,8 +61,8 @@ pub(super) fn capture<'a>(
 ) -> Term<'a> {
     const MANY_FRAMES: usize = 8;
     let entries = cx.list(entry);
-    let mut raw =
-        SmallVec::<[Term<'a>; 24]>::from_slice(&[class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
+    let mut raw = ArrayVec::<Term<'a>, { 3 + 2 * DEEPEST }>::new();
+    raw.extend([class.atom().term(), entries, details.unwrap_or(Term::NIL)]);
     let full = raw.len() + 2 * most_entries().saturating_sub(entry.iter().len());
     let (mut frames, mut run_start, mut run_frames) = (cx.stack.frames(), 0, 0);
     while raw.len() < full

@@ -1,13 +1,16 @@
 //! Calls whose target or arity is known only at run time.
 
+use arrayvec::ArrayVec;
 use purlin_term::{Atom, Callable, List, Term, atom};
-use smallvec::SmallVec;
 
 use super::errors::tagged;
 use crate::bif::{Schedule, Target};
 use crate::{BifResult, Context, Raise, bif};
 
 const MAX_ARITY: usize = 255;
+
+/// With room for one too many, or for a fun.
+type Arguments<'a> = ArrayVec<Term<'a>, { MAX_ARITY + 1 }>;
 
 /// Takes the arguments of a call, then its module and function. Gives a fun to call instead.
 #[bif(pure, variadic)]
@@ -23,7 +26,8 @@ pub fn fun_to_apply<'a>(cx: &'a Context, all: &'a [Term<'a>]) -> BifResult<'a> {
 #[bif("erlang:apply/2")]
 fn apply_fun<'a>(cx: &'a Context, fun: Term<'a>, list: List<'a>) -> BifResult<'a> {
     let callable = fun.as_fun().ok_or_else(|| tagged(cx, atom!("badfun"), fun))?.callable;
-    let mut arguments: SmallVec<[Term<'a>; 8]> = list.take(MAX_ARITY + 1).collect();
+    let mut arguments = Arguments::new();
+    arguments.extend(list.take(MAX_ARITY + 1));
     if arguments.len() != callable.arity as usize {
         return Err(tagged(cx, atom!("badarity"), cx.make((fun, list.rest()))));
     }
@@ -33,7 +37,8 @@ fn apply_fun<'a>(cx: &'a Context, fun: Term<'a>, list: List<'a>) -> BifResult<'a
 
 #[bif("erlang:apply/3")]
 fn apply_export<'a>(cx: &'a Context, module: Atom, function: Atom, list: List<'a>) -> BifResult<'a> {
-    let arguments: SmallVec<[Term<'a>; 8]> = list.take(MAX_ARITY + 1).collect();
+    let mut arguments = Arguments::new();
+    arguments.extend(list.take(MAX_ARITY + 1));
     if arguments.len() > MAX_ARITY {
         return Err(Raise::SYSTEM_LIMIT);
     }

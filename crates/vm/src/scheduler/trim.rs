@@ -45,6 +45,7 @@ impl Trimmer {
     }
 
     fn trim(&mut self, all: bool) {
+        purlin_term::memory::release_spare_blocks();
         HOOK.get().into_iter().for_each(|hook| hook(all));
         self.last_trim = Instant::now();
     }
