@@ -44,6 +44,7 @@ sent_file() ->
     Data = binary:copy(<<"0123456789">>, 300000),
     ok = file:write_file("sent", Data),
     {ok, File} = file:open("sent", [raw, read]),
+    ?SAME({error, einval}, file:read(File, 1 bsl 100)),
     Expected = <<Data/binary, Data/binary, "345end">>,
     %% Most of this is still queued when the file's turn comes.
     ok = gen_tcp:send(Client, Data),

@@ -81,6 +81,7 @@ datagrams() ->
     {ok, [#{iov := [<<1>>]}, #{iov := [<<2>>]}]} = socket:recvmmsg(Socket, 5, 0, 0, [], infinity),
     ok = socket:setopt(Socket, {ip, tos}, lowdelay),
     {ok, #{native := 16, tos := #{tos := lowdelay}}} = socket:getopt(Socket, {ip, tos}),
+    {ok, [#{name := "lo", addr := #{addr := {127, 0, 0, 1}}} | _]} = socket:ioctl(Socket, gifconf),
     {ok, Index} = socket:ioctl(Socket, gifindex, "lo"),
     ?SAME({ok, "lo"}, net:if_index2name(Index)).
 

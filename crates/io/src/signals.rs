@@ -81,8 +81,10 @@ fn open_menu(menu: fn()) {
         scheduler::halt(0, false);
     }
     scheduler::spawn_thread("break menu", move || {
-        tty::take_over(menu);
-        IS_OPEN.store(false, Ordering::SeqCst);
+        tty::take_over(|| {
+            menu();
+            IS_OPEN.store(false, Ordering::SeqCst);
+        });
     });
 }
 

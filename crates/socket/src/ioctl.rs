@@ -74,14 +74,19 @@ fn is_at_mark(descriptor: &socket2::Socket) -> std::io::Result<bool> {
 fn ask_socket<'a>(cx: &'a Context, socket: Handle<'a>, request: i32) -> BifResult<'a> {
     finish(cx, || {
         let (_state, descriptor) = socket.open()?;
-        let describe = |entry: interfaces::Entry| {
-            let (_, ip) = entry.addresses.first().filter(|(_, address)| address.is_ipv4())?;
-            Some(map(cx, [("name", names::decode(cx, &entry.name)), ("addr", address::encode(cx, ip))]))
+        let describe = |entry: Property| {
+            map(
+                cx,
+                [
+                    ("name", names::decode(cx, entry.name())),
+                    ("addr", address::encode_bytes(cx, &entry.value)),
+                ],
+            )
         };
         let answer = match request {
             BYTES_TO_READ => cx.make(rustix::io::ioctl_fionread(&descriptor).map_err(std::io::Error::from)?),
             IS_AT_MARK => Term::bool(is_at_mark(&descriptor)?),
-            LIST_INTERFACES => cx.list(interfaces::entries()?.into_iter().filter_map(describe)),
+            LIST_INTERFACES => cx.list(interfaces::configured(&descriptor)?.into_iter().map(describe)),
             _ => return Err(unsupported()),
         };
         Ok(cx.make((atom::OK, answer)))

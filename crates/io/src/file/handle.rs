@@ -86,8 +86,18 @@ fn invalid() -> io::Error {
     errno(libc::EINVAL)
 }
 
-fn unsigned(number: i64) -> io::Result<u64> {
-    number.try_into().map_err(|_| invalid())
+/// An offset or a size. One that is out of range becomes a value that gives `einval` too.
+#[derive(Clone, Copy)]
+struct Integer(i64);
+
+impl FromTerm<'_> for Integer {
+    fn from_term(term: Term<'_>) -> Option<Integer> {
+        term.is_integer().then(|| Integer(term.decode().unwrap_or(i64::MIN)))
+    }
+}
+
+fn unsigned(number: Integer) -> io::Result<u64> {
+    number.0.try_into().map_err(|_| invalid())
 }
 
 /// `{ok, Data}`, or `eof`.
@@ -160,18 +170,18 @@ fn close(cx: &Context, handle: Handle) -> BifResult<'_> {
 }
 
 #[bif("prim_file:read_nif/2")]
-fn read(cx: &Context, handle: Handle, count: i64) -> BifResult<'_> {
+fn read(cx: &Context, handle: Handle, count: Integer) -> BifResult<'_> {
     handle.run(cx, move |file| read_up_to(file, unsigned(count)?))
 }
 
 #[bif("prim_file:pread_nif/3")]
-fn pread(cx: &Context, handle: Handle, offset: i64, count: i64) -> BifResult<'_> {
+fn pread(cx: &Context, handle: Handle, offset: Integer, count: Integer) -> BifResult<'_> {
     handle.run(cx, move |file| read_up_to(At(file, unsigned(offset)?), unsigned(count)?))
 }
 
 /// Reads a size and a pointer, then the data that they describe.
 #[bif("prim_file:ipread_s32bu_p32bu_nif/3")]
-fn indirect_read(cx: &Context, handle: Handle, offset: i64, max_size: i64) -> BifResult<'_> {
+fn indirect_read(cx: &Context, handle: Handle, offset: Integer, max_size: Integer) -> BifResult<'_> {
     handle.run(cx, move |file| {
         let header =
             read_up_to(At(file, unsigned(offset)?), 8)?.0.and_then(|header| header.0.try_into().ok());
@@ -203,17 +213,17 @@ fn write<'a>(cx: &'a Context, handle: Handle, data: IoData<'a>) -> BifResult<'a>
 }
 
 #[bif("prim_file:pwrite_nif/3")]
-fn pwrite<'a>(cx: &'a Context, handle: Handle, offset: i64, data: IoData<'a>) -> BifResult<'a> {
+fn pwrite<'a>(cx: &'a Context, handle: Handle, offset: Integer, data: IoData<'a>) -> BifResult<'a> {
     let data = data.0.into_owned();
     handle.run(cx, move |file| ok(file.write_all_at(&data, unsigned(offset)?)))
 }
 
 #[bif("prim_file:seek_nif/3")]
-fn seek(cx: &Context, handle: Handle, mark: Atom, offset: i64) -> BifResult<'_> {
+fn seek(cx: &Context, handle: Handle, mark: Atom, offset: Integer) -> BifResult<'_> {
     let target = match mark.text() {
         "bof" => unsigned(offset).map(SeekFrom::Start),
-        "cur" => Ok(SeekFrom::Current(offset)),
-        "eof" => Ok(SeekFrom::End(offset)),
+        "cur" => Ok(SeekFrom::Current(offset.0)),
+        "eof" => Ok(SeekFrom::End(offset.0)),
         _ => return Err(Raise::BADARG),
     };
     handle.run(cx, |mut file| Ok((atom::OK, file.seek(target?)?)))
@@ -233,14 +243,14 @@ fn truncate(cx: &Context, handle: Handle) -> BifResult<'_> {
 }
 
 #[bif("prim_file:allocate_nif/3")]
-fn allocate(cx: &Context, handle: Handle, offset: i64, length: i64) -> BifResult<'_> {
+fn allocate(cx: &Context, handle: Handle, offset: Integer, length: Integer) -> BifResult<'_> {
     handle.run(cx, move |file| {
         ok(rustix::fs::fallocate(file, FallocateFlags::empty(), unsigned(offset)?, unsigned(length)?))
     })
 }
 
 #[bif("prim_file:advise_nif/4")]
-fn advise(cx: &Context, handle: Handle, offset: i64, length: i64, advice: Atom) -> BifResult<'_> {
+fn advise(cx: &Context, handle: Handle, offset: Integer, length: Integer, advice: Atom) -> BifResult<'_> {
     handle.run(cx, move |file| {
         let advice = match advice.text() {
             "normal" => Advice::Normal,

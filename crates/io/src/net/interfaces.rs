@@ -120,3 +120,22 @@ pub fn change_flags(socket: &Socket, name: &[u8], on: c_int, off: c_int) -> io::
     let flags = Request::GetFlags.make(socket, name, &[])?.flags() & !off | on;
     Request::SetFlags.make(socket, name, &(flags as u16).to_ne_bytes()).map(drop)
 }
+
+/// The IPv4 addresses in the socket's network namespace.
+pub fn configured(socket: &Socket) -> io::Result<Vec<Property>> {
+    let ask = |room: &mut [Property]| {
+        // With no room, the kernel says how much it needs.
+        let ifcu_buf = if room.is_empty() { std::ptr::null_mut() } else { room.as_mut_ptr().cast() };
+        let mut list = libc::ifconf {
+            ifc_len: size_of_val(room) as c_int,
+            ifc_ifcu: libc::__c_anonymous_ifc_ifcu { ifcu_buf },
+        };
+        // SAFETY: the kernel writes no more than the given length.
+        check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFCONF as _, &raw mut list) })?;
+        io::Result::Ok(list.ifc_len as usize / size_of::<Property>())
+    };
+    let mut all: Vec<_> = std::iter::repeat_with(Property::default).take(ask(&mut [])?).collect();
+    let count = ask(&mut all)?;
+    all.truncate(count);
+    Ok(all)
+}

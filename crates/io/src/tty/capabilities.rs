@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use purlin_term::iodata::IoData;
 use purlin_term::{Atom, FromTerm, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif};
-use terminfo::expand::Parameter;
-use terminfo::{Database, Expand, Value, names};
+use terminfo::{Database, Value, names};
 
 static DESCRIPTION: LazyLock<Option<Database>> = LazyLock::new(|| Database::from_env().ok());
 
@@ -89,9 +88,7 @@ fn string(cx: &Context, name: Name) -> BifResult<'_> {
 fn expand<'a>(cx: &'a Context, text: IoData<'a>, arguments: Vec<i32>) -> BifResult<'a, (Atom, Term<'a>)> {
     let mut text = without_delays(text.strip_suffix(&[0]).ok_or(Raise::BADARG)?);
     if !arguments.is_empty() {
-        let arguments: Vec<_> = arguments.into_iter().map(Parameter::Number).collect();
-        let template = std::mem::take(&mut text);
-        template.expand(&mut text, &arguments, &mut Default::default()).map_err(|_| Raise::BADARG)?;
+        text = super::template::expand(&text, &arguments).ok_or(Raise::BADARG)?;
     }
     Ok((atom::OK, cx.binary(&text)))
 }

@@ -2,6 +2,7 @@
 
 mod capabilities;
 pub mod mode;
+mod template;
 mod width;
 
 use std::os::fd::BorrowedFd;
@@ -25,7 +26,7 @@ const LARGEST_READ: usize = 1 << 16;
 static STREAMS: RwLock<()> = RwLock::new(());
 
 /// Runs `work` with the terminal as it was found, while Erlang code waits to read and write.
-pub(crate) fn take_over(work: fn()) {
+pub(crate) fn take_over(work: impl FnOnce()) {
     let _streams = STREAMS.write();
     mode::with_original(work);
 }
