@@ -148,8 +148,9 @@ spelled! {
         /// The tuple that names the fields of a [`Keyed`] object.
         Keys "keys",
         Field "field" (index: u32),
-        /// The value of an immediate key in a flat map, or a failure.
-        MapSearch "map_search",
+        /// The value of an immediate key in a flat map, or a failure. With `is_dense`, it first looks where the key would
+        /// be among consecutive integers.
+        MapSearch "map_search" (is_dense: bool),
         /// The low bits of an atom's hash.
         AtomHash "atom_hash" (mask: u32),
         Cons "cons",

@@ -141,7 +141,7 @@ impl Builder {
         (is_constant || is_immediate && maps.only(Forms::FLAT_MAP)).then_some(())?;
         self.usually_or_always(keys.only(Forms::IMMEDIATE), false, Test::is(Kinds::POINTER), &[key]);
         self.usually_or_always(maps.only(Forms::FLAT_MAP), true, Test::is(Kinds::FLAT_MAP), &[map]);
-        Some(self.emit(Op::MapSearch, &[map, key]))
+        Some(self.emit(Op::MapSearch { is_dense: keys.only(Forms::SMALL) }, &[map, key]))
     }
 
     /// `maps:find/2`, or else `maps:is_key/2`. Each outcome has its own edge, so that a test of it is skipped.

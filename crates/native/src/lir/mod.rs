@@ -143,7 +143,9 @@ pub enum Op {
     /// The word at this offset in a bitstring, or the second input if it is a heap bitstring.
     ViewField(i32),
     /// Takes a flat map, its key tuple and a key. Gives the value, or 0.
-    MapSearch,
+    MapSearch {
+        is_dense: bool,
+    },
     AdvanceHeap,
     Float(FloatOp),
     IntToFloat,

@@ -91,7 +91,7 @@ pub fn result(op: Op, count: usize, arg: impl Fn(usize) -> Type) -> Type {
                 _ => small,
             }
         }
-        Op::Helper { .. } | Op::MapSearch => or_failure(Type::ANY),
+        Op::Helper { .. } | Op::MapSearch { .. } => or_failure(Type::ANY),
         _ => Type::ANY,
     }
 }

@@ -11,7 +11,7 @@ use crate::{Block, Function, Op, Value};
 pub fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let (mut must_stay, mut is_sunk) =
-        (vec![false; function.values.len()], vec![false; function.values.len()]);
+        (nested_too_deeply(function, &cfg), vec![false; function.values.len()]);
     for &block in cfg.order.iter().rev() {
         let is_cold = function[block].is_cold;
         for (value, has_checkpoint) in with_checkpoints(function, block).into_iter().rev() {
@@ -25,6 +25,21 @@ pub fn run(function: &mut Function) {
     }
     let cold: Vec<_> = cfg.order.iter().copied().filter(|&block| function[block].is_cold).collect();
     copy_to_uses(function, &cold, &is_sunk);
+}
+
+/// The objects to build in any case. Otherwise each checkpoint along a chain of them would describe it all.
+pub(super) fn nested_too_deeply(function: &Function, cfg: &Cfg) -> Vec<bool> {
+    const DEEPEST: u8 = 16;
+    let (mut depths, mut are_too_deep) =
+        (vec![0u8; function.values.len()], vec![false; function.values.len()]);
+    for (value, has_checkpoint) in cfg.order.iter().flat_map(|&block| with_checkpoints(function, block)) {
+        if function[value].op.can_be_rebuilt() {
+            let below = function[value].args.iter().map(|arg| depths[arg.index()]).max().unwrap_or(0);
+            are_too_deep[value.index()] = has_checkpoint && below >= DEEPEST;
+            depths[value.index()] = if are_too_deep[value.index()] { 0 } else { below.saturating_add(1) };
+        }
+    }
+    are_too_deep
 }
 
 /// The block's instructions, each with whether something could be allocated just before it.

@@ -78,3 +78,11 @@ fn a_word_stays_unboxed_around_a_loop() {
          b3():; checkpoint.1 box_word(w0); v2 = box_word w0; return v2",
     );
 }
+
+#[test]
+fn a_long_chain_of_objects_is_not_left_to_checkpoints() {
+    let chain: String = (1..=40).map(|cell| format!("v{cell} = cons 1, v{};", cell - 1)).collect();
+    let mut function = crate::read(&format!("b0(v0):; checkpoint.0; {chain} checkpoint.1 v40; exit.guess"));
+    purlin_ssa::passes::PIPELINE.iter().for_each(|(_, pass)| pass(&mut function));
+    assert_eq!(function.to_string().matches("cons(").count(), 6);
+}

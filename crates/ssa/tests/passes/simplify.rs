@@ -108,7 +108,11 @@ fn what_was_just_built_is_not_read_back() {
         &format!("{built}; v4 = element.1 v3; v5 = tail v4; return v5"),
         &format!("{built}; return v1"),
     );
-    unchanged("simplify", &format!("{built}; v4 = element.2 v0; return v4"));
+    check(
+        "simplify",
+        &format!("{built}; v4 = element.2 v3; return v4"),
+        &format!("{built}; v4 = element.2 v0; return v4"),
+    );
 }
 
 #[test]

@@ -179,8 +179,11 @@ fn position_of_object(keys: Terms<'_>, key: Term<'_>) -> Option<usize> {
     } else if let Some((fields, &last)) = key.as_tuple().and_then(|fields| Some((fields, fields.last()?)))
         && last.is_immediate()
     {
-        // Tags come first and repeat, so the last element tells most keys apart, with a branch that is predicted.
-        let may_match = |other: Terms<'_>| other.len() == fields.len() && other[fields.len() - 1].is(last);
+        // The first and last elements together tell most keys apart, with a branch that is predicted.
+        let may_match = |other: Terms<'_>| {
+            other.len() == fields.len()
+                && other[fields.len() - 1].is(last) & (other[0].is(fields[0]) | !fields[0].is_immediate())
+        };
         keys.iter()
             .position(|&candidate| candidate.as_tuple().is_some_and(may_match) && equal_exact(candidate, key))
     } else if keys.len() <= 6 {

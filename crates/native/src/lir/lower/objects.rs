@@ -116,10 +116,10 @@ impl Lowering<'_> {
                 let float = self.register(args[0]);
                 self.compute_as(Repr::Float, Op::Load(at(field(1)), Width::Word), &[float.into()])
             }
-            ssa::Op::MapSearch => {
+            ssa::Op::MapSearch { is_dense } => {
                 let inputs =
                     [self.register(args[0]).into(), self.field(args[0], 1).into(), self.input(args[1])];
-                self.compute(Op::MapSearch, &inputs)
+                self.compute(Op::MapSearch { is_dense }, &inputs)
             }
             ssa::Op::AtomHash { mask } => {
                 let (atom, table) =

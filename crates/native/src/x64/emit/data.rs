@@ -142,7 +142,9 @@ impl<'a> Emitter<'a> {
                 self.asm.skip_if(Flag::EQUAL, |asm| asm.load(SCRATCH, memory(args[0].reg(), offset)));
                 self.asm.load(output, SCRATCH);
             }
-            Op::MapSearch => self.map_search(output, args[0].reg(), args[1].reg(), args[2]),
+            Op::MapSearch { is_dense } => {
+                self.map_search(output, args[0].reg(), args[1].reg(), args[2], is_dense)
+            }
             Op::AdvanceHeap => self.basic(Basic::Add, HEAP.into(), args[0]),
             Op::Float(op) => self.float(op, output, args),
             Op::IntToFloat => {
@@ -170,8 +172,22 @@ impl<'a> Emitter<'a> {
     }
 
     /// Counts down from the last key. A map's values start one word later than its tuple's keys.
-    fn map_search(&mut self, output: Reg, map: Reg, keys: Reg, key: Arg) {
+    fn map_search(&mut self, output: Reg, map: Reg, keys: Reg, key: Arg, is_dense: bool) {
         let (word, done) = (|index: i32| 8 * index - layout::BOXED as i32, self.asm.label());
+        let (found, search) = (self.asm.label(), self.asm.label());
+        if is_dense {
+            // The distance from the first key, as the header of a tuple that would end with this one.
+            self.assign(SCRATCH.into(), key);
+            self.asm.basic(Basic::Sub, SCRATCH, field(keys, 1));
+            self.asm.shift(Shift::Left, SCRATCH, (layout::PAYLOAD_SHIFT - layout::TAG_BITS) as u8);
+            self.asm.basic_immediate(Basic::Add, SCRATCH, Kind::Tuple.header(1) as i32);
+            self.asm.basic(Basic::Cmp, SCRATCH, header_of(keys));
+            self.asm.jump_if(Flag::ABOVE, search);
+            self.asm.shift(Shift::Right, SCRATCH, layout::PAYLOAD_SHIFT as u8);
+            self.basic(Basic::Cmp, indexed(keys, SCRATCH, 8, word(0)), key);
+            self.asm.jump_if(Flag::EQUAL, found);
+        }
+        self.asm.place(search);
         self.asm.load(SCRATCH, header_of(keys));
         self.asm.shift(Shift::Right, SCRATCH, layout::PAYLOAD_SHIFT as u8);
         self.asm.basic_immediate(Basic::Add, SCRATCH, 1);
@@ -180,6 +196,7 @@ impl<'a> Emitter<'a> {
         self.asm.jump_if(Flag::EQUAL, done);
         self.basic(Basic::Cmp, indexed(keys, SCRATCH, 8, word(0)), key);
         self.asm.jump_if(!Flag::EQUAL, again);
+        self.asm.place(found);
         self.asm.load(SCRATCH, indexed(map, SCRATCH, 8, word(1)));
         self.asm.place(done);
         self.asm.load(output, SCRATCH);
