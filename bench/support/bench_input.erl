@@ -5,7 +5,7 @@
 -define(MODULUS, 2147483647).
 
 %% Count integers from 0 to Limit - 1.
--spec integers(non_neg_integer(), pos_integer(), integer()) -> [non_neg_integer()].
+-spec integers(non_neg_integer(), pos_integer(), term()) -> [non_neg_integer()].
 integers(Count, Limit, Seed) -> draw(Count, Limit, erlang:phash2(Seed) + 1).
 
 -spec draw(non_neg_integer(), pos_integer(), pos_integer()) -> [non_neg_integer()].
@@ -19,7 +19,7 @@ draw(Count, Limit, State) ->
 -spec floats(non_neg_integer(), integer()) -> [float()].
 floats(Count, Seed) -> [N / ?MODULUS || N <- integers(Count, ?MODULUS, Seed)].
 
--spec bytes(non_neg_integer(), integer()) -> binary().
+-spec bytes(non_neg_integer(), term()) -> binary().
 bytes(Count, Seed) -> list_to_binary(integers(Count, 256, Seed)).
 
 %% Words in which letters early in the alphabet are the most common.
