@@ -344,6 +344,12 @@ impl Op {
         )
     }
 
+    /// Whether it copies its first argument with changes. What stands in for such a copy needs the original,
+    /// and so would keep what was replaced alive. That is allowed only until the next call.
+    pub fn is_update(self) -> bool {
+        matches!(self, Op::UpdateTuple { .. } | Op::UpdateFields { .. })
+    }
+
     /// Whether two with the same arguments give the same result.
     pub fn is_repeatable(self) -> bool {
         match self {

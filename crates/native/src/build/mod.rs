@@ -187,7 +187,18 @@ impl Builder {
         if let Some(value) = fold::to_value(&mut self.ssa, op, args) {
             return value;
         }
-        if let Some((op, args)) = fold::past_source(&self.ssa, op, args) {
+        // For an update in another block, only simplification can see that no call comes between.
+        if args.first().is_some_and(|&source| {
+            !self.ssa[source].op.is_update()
+                || self.ssa[self.block]
+                    .insts
+                    .iter()
+                    .rev()
+                    .take(32)
+                    .take_while(|&&earlier| !matches!(self.ssa[earlier].op, Op::Call { .. }))
+                    .any(|&earlier| earlier == source)
+        }) && let Some((op, args)) = fold::past_source(&self.ssa, op, args)
+        {
             return self.emit(op, &args);
         }
         // A pass may put an allocation in front of any use of such an object.

@@ -37,11 +37,11 @@ pub fn run(function: &mut Function) {
         }
     }
 
-    let are_too_deep = super::sink::nested_too_deeply(function, &cfg);
+    let are_built = super::sink::always_built(function, &cfg);
     let mut needs = vec![Need::Unused; function.values.len()];
     while let Some((value, need)) = pending.pop() {
         let inst = &function[value];
-        let need = if inst.op.can_be_rebuilt() && !are_too_deep[value.index()] { need } else { Need::Real };
+        let need = if inst.op.can_be_rebuilt() && !are_built[value.index()] { need } else { Need::Real };
         if needs[value.index()] >= need {
             continue;
         }

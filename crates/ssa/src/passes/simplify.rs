@@ -43,6 +43,7 @@ fn walk(function: &mut Function, rewrite: bool) -> Vec<Type> {
         incoming: vec![Type::NOTHING; function.values.len()],
         replacement: vec![None; function.values.len()],
         entered_in: vec![None; function.blocks.len()],
+        born_in: vec![0; function.values.len()],
         function,
         cfg: &cfg,
         undo: Vec::new(),
@@ -83,6 +84,7 @@ struct Walk<'a> {
     replacement: Vec<Option<Value>>,
     /// For each block that can be reached, the era that it starts in.
     entered_in: Vec<Option<Era>>,
+    born_in: Vec<Era>,
     available: HashMap<Inst, (Value, Era)>,
     outcomes: HashMap<(Test, Values), (bool, Era)>,
     undo: Vec<Undo>,
@@ -294,7 +296,10 @@ impl Walk<'_> {
             self.strengthen(value, op, overflow, args);
         }
         let mut inst = self.function[value].clone();
-        while fold::to_value(self.function, inst.op, &inst.args).is_none()
+        self.born_in[value.index()] = self.era;
+        while inst.args.first().is_some_and(|&source| {
+            !self.function[source].op.is_update() || self.born_in[source.index()] == self.era
+        }) && fold::to_value(self.function, inst.op, &inst.args).is_none()
             && let Some((op, args)) = fold::past_source(self.function, inst.op, &inst.args)
         {
             (inst.op, inst.args) = (op, args);

@@ -10,8 +10,7 @@ use crate::{Block, Function, Op, Value};
 /// Sinks what only cold blocks need.
 pub fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
-    let (mut must_stay, mut is_sunk) =
-        (nested_too_deeply(function, &cfg), vec![false; function.values.len()]);
+    let (mut must_stay, mut is_sunk) = (always_built(function, &cfg), vec![false; function.values.len()]);
     for &block in cfg.order.iter().rev() {
         let is_cold = function[block].is_cold;
         for (value, has_checkpoint) in with_checkpoints(function, block).into_iter().rev() {
@@ -27,8 +26,24 @@ pub fn run(function: &mut Function) {
     copy_to_uses(function, &cold, &is_sunk);
 }
 
-/// The objects to build in any case. Otherwise each checkpoint along a chain of them would describe it all.
-pub(super) fn nested_too_deeply(function: &Function, cfg: &Cfg) -> Vec<bool> {
+/// The objects that an exit must not be left to build: updates that outlive a call, and every so many in a
+/// chain, each of whose checkpoints would otherwise describe it all.
+pub(super) fn always_built(function: &Function, cfg: &Cfg) -> Vec<bool> {
+    let (mut are_built, mut outlive) = (nested_too_deeply(function, cfg), vec![false; function.values.len()]);
+    for &value in cfg.order.iter().flat_map(|&block| &function[block].insts).rev() {
+        let inst = &function[value];
+        let held = match inst.op {
+            Op::Call { .. } => inst.split_args().1,
+            op if op.can_be_rebuilt() && outlive[value.index()] => &inst.args[..],
+            _ => &[],
+        };
+        held.iter().for_each(|arg| outlive[arg.index()] = true);
+        are_built[value.index()] |= inst.op.is_update() && outlive[value.index()];
+    }
+    are_built
+}
+
+fn nested_too_deeply(function: &Function, cfg: &Cfg) -> Vec<bool> {
     const DEEPEST: u8 = 16;
     let (mut depths, mut are_too_deep) =
         (vec![0u8; function.values.len()], vec![false; function.values.len()]);

@@ -86,3 +86,15 @@ fn a_long_chain_of_objects_is_not_left_to_checkpoints() {
     purlin_ssa::passes::PIPELINE.iter().for_each(|(_, pass)| pass(&mut function));
     assert_eq!(function.to_string().matches("cons(").count(), 6);
 }
+
+#[test]
+fn what_an_update_replaces_does_not_outlive_a_call() {
+    unchanged(
+        "simplify sink dead_code",
+        "b0(v0):; checkpoint.0 v0; v1 = update_tuple.2 v0, 0, 0; v2 = call.0.1.self v1; v3 = element.1 v1; return v3",
+    );
+    unchanged(
+        "dead_code",
+        "b0(v0):; checkpoint.0 v0; v1 = update_tuple.2 v0, 0, 0; v2 = call.0.1.self v1; return v2",
+    );
+}
