@@ -3,7 +3,7 @@
 mod bifs;
 mod persistent;
 mod registry;
-mod spec;
+pub mod spec;
 mod store;
 mod table;
 

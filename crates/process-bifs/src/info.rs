@@ -135,6 +135,7 @@ impl<'a> Inspection<'a> {
         let promised =
             if flags.min_heap_size > Flags::DEFAULT.min_heap_size { flags.min_heap_size } else { 0 };
         let heap_size = promised.max(memory.young_capacity + memory.stack_capacity);
+        let traced = |item: Atom| purlin_vm::observer::active()?.describe(cx, item.text());
         Some(match item.text() {
             "messages" | "dictionary" if flags.sensitive => Term::NIL,
             "backtrace" => cx.binary(self.backtrace().as_bytes()),
@@ -149,7 +150,7 @@ impl<'a> Inspection<'a> {
             "current_stacktrace" => cx.current_stacktrace(),
             "dictionary" => cx.list(cx.dictionary()),
             "garbage_collection" => self.collection_settings(),
-            "garbage_collection_info" => self.collection_sizes(),
+            "garbage_collection_info" => collection_sizes(cx, cx),
             "group_leader" => process.group_leader().copy_to(cx),
             "heap_size" => cx.make(heap_size),
             "initial_call" => {
@@ -196,14 +197,14 @@ impl<'a> Inspection<'a> {
             }
             "reductions" => cx.make(cx.reductions_used()),
             "registered_name" => table::name_of(process.pid).map_or(Term::NIL, Atom::term),
-            "sequential_trace_token" => Term::NIL,
+            "sequential_trace_token" => traced(item).unwrap_or(Term::NIL),
             "stack_size" => cx.make(cx.stack_size()),
             "status" => self.status().term(),
             "suspending" => {
                 cx.list(suspend::suspended_by(process.pid).into_iter().map(|(pid, count)| (pid, count, 0)))
             }
             "total_heap_size" => cx.make(heap_size + memory.old_capacity),
-            "trace" => Term::int(0),
+            "trace" => traced(item).unwrap_or(Term::int(0)),
             "trap_exit" => Term::bool(process.traps_exits.get()),
             name => read_flag(cx, &flags, name)?,
         })
@@ -284,23 +285,23 @@ impl<'a> Inspection<'a> {
             names.into_iter().filter_map(|name| Some((name, read_flag(self.cx, &flags, name.text())?)));
         self.cx.list(settings.chain([(atom!("minor_gcs"), Term::size(self.memory.minor_collections))]))
     }
+}
 
-    /// Survivors go straight to the old generation, and overflow counts as heap, so some of these are 0.
-    fn collection_sizes(&self) -> Term<'a> {
-        let (memory, binary_limit) = (&self.memory, self.process.flags().min_bin_vheap_size);
-        let young_binaries = self.cx.off_heap_bytes();
-        self.cx.list([
-            (atom!("old_heap_block_size"), memory.old_capacity),
-            (atom!("heap_block_size"), memory.young_capacity + memory.stack_capacity),
-            (atom!("mbuf_size"), 0),
-            (atom!("recent_size"), 0),
-            (atom!("stack_size"), memory.stack_used),
-            (atom!("old_heap_size"), memory.old_used),
-            (atom!("heap_size"), memory.young_used),
-            (atom!("bin_vheap_size"), young_binaries / 8),
-            (atom!("bin_vheap_block_size"), binary_limit),
-            (atom!("bin_old_vheap_size"), memory.off_heap_bytes.saturating_sub(young_binaries) / 8),
-            (atom!("bin_old_vheap_block_size"), binary_limit),
-        ])
-    }
+/// Survivors go straight to the old generation, and overflow counts as heap, so some of these are 0.
+pub fn collection_sizes<'a>(heap: &'a purlin_term::Heap, cx: &Context) -> Term<'a> {
+    let (memory, binary_limit) = (cx.memory_use(), cx.process().flags().min_bin_vheap_size);
+    let young_binaries = cx.off_heap_bytes();
+    heap.list([
+        (atom!("old_heap_block_size"), memory.old_capacity),
+        (atom!("heap_block_size"), memory.young_capacity + memory.stack_capacity),
+        (atom!("mbuf_size"), 0),
+        (atom!("recent_size"), 0),
+        (atom!("stack_size"), memory.stack_used),
+        (atom!("old_heap_size"), memory.old_used),
+        (atom!("heap_size"), memory.young_used),
+        (atom!("bin_vheap_size"), young_binaries / 8),
+        (atom!("bin_vheap_block_size"), binary_limit),
+        (atom!("bin_old_vheap_size"), memory.off_heap_bytes.saturating_sub(young_binaries) / 8),
+        (atom!("bin_old_vheap_block_size"), binary_limit),
+    ])
 }

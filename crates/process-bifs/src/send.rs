@@ -5,13 +5,13 @@ use purlin_term::identifier::{next_reference_id, this_node};
 use purlin_term::{Atom, OwnedTerm, Reference, Term, atom};
 use purlin_vm::process::relations::Alias;
 use purlin_vm::process::{Address, Signal, registry, send_signal};
-use purlin_vm::{BifResult, Context, Raise, bif};
+use purlin_vm::{BifResult, Context, Raise, bif, observer};
 
 use crate::options::{bad_option, name_of, switches};
 
 #[bif("erlang:send/2", "erlang:!/2", writes)]
 fn send<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>) -> BifResult<'a> {
-    match to.as_pid() {
+    match to.as_pid().filter(|_| observer::active().is_none()) {
         Some(pid) => cx.send(pid, message),
         None => _ = route(cx, to, message, SendOptions::default())?,
     }
@@ -32,6 +32,9 @@ fn send_with_options<'a>(
 
 /// Returns `ok`, or the option that kept the message from another node.
 fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, options: SendOptions) -> BifResult<'a, Atom> {
+    if observer::active().is_some_and(|observer| observer.send(cx, to, message, options.priority)) {
+        return Ok(atom::OK);
+    }
     if let Some(address) = to.decode() {
         send_to_address(cx, address, message);
     } else if let Some(name) = to.as_atom() {

@@ -3,6 +3,7 @@
 use purlin_dist::{Child, Replies, SpawnRequest};
 use purlin_term::identifier::next_reference_id;
 use purlin_term::{Atom, Callable, List, OwnedTerm, Pid, Term, atom};
+use purlin_vm::observer::Event;
 use purlin_vm::process::relations::Watched;
 use purlin_vm::process::{Flags, Priority, Process, initial_flags, report};
 use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
@@ -92,6 +93,11 @@ fn create(
         parent.add_link(child.pid.into(), priority);
         child.add_link(parent.pid.into(), false);
     }
+    cx.announce(|| Event::Spawn {
+        child: &child,
+        call: cx.make((call.0, call.1, call.2.rest())),
+        is_linked: options.link.is_some(),
+    });
     Ok(child)
 }
 

@@ -1,8 +1,8 @@
 //! `erlang:system_flag/2`, and the settings that only it changes.
 
 use std::mem::replace;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{LazyLock, Once};
 
 use parking_lot::Mutex;
@@ -14,7 +14,6 @@ use purlin_vm::{BifResult, Context, Raise, bif, execution};
 
 static SYSTEM_REQUESTS_LIMIT: LazyLock<AtomicUsize> =
     LazyLock::new(|| crate::settings::get().system_requests_limit.unwrap_or(2 * scheduler::count()).into());
-static TRACE_CONTROL_WORD: AtomicU32 = AtomicU32::new(0);
 
 /// While there is a block, one scheduler runs.
 struct Blocks {
@@ -32,10 +31,6 @@ pub fn dirty_cpu_schedulers() -> usize {
 
 pub fn system_requests_limit() -> usize {
     SYSTEM_REQUESTS_LIMIT.load(Relaxed)
-}
-
-pub fn trace_control_word() -> u32 {
-    TRACE_CONTROL_WORD.load(Relaxed)
 }
 
 pub fn system_logger() -> Term<'static> {
@@ -144,7 +139,9 @@ fn set<'a>(cx: &'a Context, flag: &str, value: Term<'a>) -> Option<Term<'a>> {
         "outstanding_system_requests_limit" => {
             Term::size(SYSTEM_REQUESTS_LIMIT.swap(count_up_to((1 << 27) - 1)?, Relaxed))
         }
-        "trace_control_word" => cx.make(TRACE_CONTROL_WORD.swap(value.decode()?, Relaxed)),
+        "trace_control_word" => cx.make(purlin_trace::CONTROL_WORD.swap(value.decode()?, Relaxed)),
+        "sequential_tracer" => purlin_trace::sequential::set_tracer(cx, value)?,
+        "reset_seq_trace" => purlin_trace::sequential::reset(),
         "system_logger"
             if value.as_pid().is_some() || value == atom!("logger") || value == atom::UNDEFINED =>
         {

@@ -104,7 +104,9 @@ fn limits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "outstanding_system_requests_limit" => Term::size(flags::system_requests_limit()),
         "halt_flush_timeout" => halt::FLUSH_TIMEOUT.get().map_or(atom!("infinity").term(), |&ms| cx.make(ms)),
         "system_logger" => flags::system_logger(),
-        "trace_control_word" => cx.make(flags::trace_control_word()),
+        "trace_control_word" => {
+            cx.make(purlin_trace::CONTROL_WORD.load(std::sync::atomic::Ordering::Relaxed))
+        }
         "fullsweep_after" => cx.make((Atom::named(item), defaults.fullsweep_after)),
         "min_heap_size" => cx.make((Atom::named(item), defaults.min_heap_size)),
         "min_bin_vheap_size" => cx.make((Atom::named(item), defaults.min_bin_vheap_size)),
@@ -178,7 +180,9 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "scheduler_bind_type" => "unbound",
         "tolerant_timeofday" => "enabled",
         "thread_pool_size" => return Some(Term::int(0)),
-        "sequential_tracer" => return Some(cx.make((Atom::named(item), false))),
+        "sequential_tracer" => {
+            return Some(cx.make((Atom::named(item), purlin_trace::sequential::tracer(cx))));
+        }
         "alloc_util_allocators" | "allocated_areas" | "compile_info" => {
             return Some(Term::NIL);
         }

@@ -69,12 +69,15 @@ fn finish_loading<'a>(cx: &'a Context, list: Vec<Term<'a>>) -> BifResult<'a> {
         return Ok(cx.make((atom!("not_purged"), cx.list(blocked.into_iter().map(|NotPurged(name)| name)))));
     }
     list.iter().for_each(|code| *code.0.lock() = None);
+    names.iter().filter(|_| !has_on_load).for_each(|&name| purlin_trace::code_replaced(name));
     Ok(if has_on_load { cx.make((atom!("on_load"), names)) } else { atom::OK.term() })
 }
 
 #[bif("erlang:finish_after_on_load/2")]
 fn finish_after_on_load(name: Atom, keep: bool) -> BifResult<'static, bool> {
-    code::finish_on_load(name, keep).then_some(true).ok_or(Raise::BADARG)
+    code::finish_on_load(name, keep).then_some(()).ok_or(Raise::BADARG)?;
+    keep.then(|| purlin_trace::code_replaced(name));
+    Ok(true)
 }
 
 #[bif("erlang:delete_module/1")]
@@ -83,6 +86,7 @@ fn delete_module(cx: &Context, name: Atom) -> BifResult<'static, Atom> {
         report::error(cx.process(), cx, "Module ~tp must be purged before deleting~n", &[name.term()]);
         Raise::BADARG
     })?;
+    purlin_trace::code_replaced(name);
     Ok(if deleted { atom::TRUE } else { atom::UNDEFINED })
 }
 

@@ -8,6 +8,7 @@ pub mod code;
 pub mod execution;
 pub mod instructions;
 pub mod native;
+pub mod observer;
 pub mod process;
 pub mod scheduler;
 pub mod time;

@@ -178,22 +178,3 @@ fn match_spec_run<'a>(
     }
     objects.rest().is_nil().then_some(results).ok_or(Raise::BADARG)
 }
-
-#[bif("erlang:match_spec_test/3")]
-fn match_spec_test<'a>(cx: &'a Context, object: Term<'a>, source: Term<'a>, kind: Term<'a>) -> BifResult<'a> {
-    if kind == atom!("trace") {
-        return Err(Raise::error(atom!("notsup").term()));
-    } else if kind != atom!("table") {
-        return Err(Raise::BADARG);
-    }
-    match Spec::compile(source) {
-        Ok(spec) => {
-            let result = spec.run(cx, object).map_or(Term::bool(false), |result| cx.copy(result));
-            Ok(cx.make((atom::OK, result, Term::NIL, Term::NIL)))
-        }
-        Err(SpecError::Invalid(problem)) => Ok(cx.make((atom::ERROR, vec![(atom::ERROR, problem)]))),
-        Err(SpecError::TooDeep) => {
-            Ok(cx.make((atom::ERROR, vec![(atom::ERROR, "Excessive nesting; system limit reached")])))
-        }
-    }
-}

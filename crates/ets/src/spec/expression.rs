@@ -6,7 +6,7 @@ use purlin_vm::{Bif, Context};
 use smallvec::SmallVec;
 
 use super::pattern::{Bindings, Pattern, Variables, list_parts, variable};
-use super::{MAX_DEPTH, SpecError, invalid};
+use super::{Actions, Knows, MAX_DEPTH, SpecError, invalid};
 
 /// The functions of `erlang` that a specification may call.
 const GUARD_BIFS: &str = "is_atom is_binary is_bitstring is_boolean is_float is_function is_integer is_list \
@@ -26,6 +26,8 @@ pub enum Expression {
     /// Keys and values in turn.
     Map(Vec<Expression>),
     Call(&'static Bif, Vec<Expression>),
+    /// A function of the trace dialect.
+    Action(&'static str, Vec<Expression>),
     /// `and`, `or`, `andalso` and `orelse`, which take any number of operands.
     Logic {
         decisive: bool,
@@ -40,22 +42,29 @@ pub struct Scope<'t> {
     pub bindings: Bindings<'t>,
     /// There, a call that fails gives `'EXIT'`.
     pub in_body: bool,
+    pub actions: Option<&'t dyn Actions>,
 }
 
 impl Expression {
     pub fn compile_all(
         terms: &[Term<'_>],
         variables: &Variables,
+        knows: Knows<'_>,
         depth: usize,
     ) -> Result<Vec<Self>, SpecError> {
         if depth > MAX_DEPTH {
             return Err(SpecError::TooDeep);
         }
-        terms.iter().map(|&term| Expression::compile(term, variables, depth)).collect()
+        terms.iter().map(|&term| Expression::compile(term, variables, knows, depth)).collect()
     }
 
-    fn compile(term: Term<'_>, variables: &Variables, depth: usize) -> Result<Self, SpecError> {
-        let all = |terms: &[Term<'_>]| Expression::compile_all(terms, variables, depth + 1);
+    fn compile(
+        term: Term<'_>,
+        variables: &Variables,
+        knows: Knows<'_>,
+        depth: usize,
+    ) -> Result<Self, SpecError> {
+        let all = |terms: &[Term<'_>]| Expression::compile_all(terms, variables, knows, depth + 1);
         if let Some(number) = variable(term) {
             let place = variables.get(&number).map(|&place| Expression::Variable(place));
             return place.map_or_else(|| invalid(format!("Variable ${number} is unbound.")), Ok);
@@ -64,7 +73,7 @@ impl Expression {
             Some([tuple]) if let Some(elements) = tuple.as_tuple() => Expression::Tuple(all(elements)?),
             Some(&[name, value]) if name == atom!("const") => Expression::Constant(OwnedTerm::new(value)),
             Some([name, operands @ ..]) if let Some(name) = name.as_atom() => {
-                Expression::call(name, all(operands)?)?
+                Expression::call(name, all(operands)?, knows)?
             }
             Some(_) => return invalid("A tuple is neither a call, {const, Term} nor {Tuple}."),
             None if term == atom!("$_") => Expression::Object,
@@ -80,19 +89,20 @@ impl Expression {
         })
     }
 
-    fn call(name: Atom, operands: Vec<Expression>) -> Result<Self, SpecError> {
+    fn call(name: Atom, operands: Vec<Expression>, knows: Knows<'_>) -> Result<Self, SpecError> {
         let (text, arity) = (name.text(), operands.len());
         match text {
             "self" if arity == 0 => Ok(Expression::Caller),
             "and" | "or" | "andalso" | "orelse" if arity > 0 => {
                 Ok(Expression::Logic { decisive: text.starts_with("or"), is_lazy: text.len() > 3, operands })
             }
+            _ if knows(text, arity) => Ok(Expression::Action(text, operands)),
             _ => match Bif::find(atom!("erlang"), name, arity) {
                 Some(bif) if GUARD_BIFS.split(' ').any(|allowed| allowed == text) => {
                     Ok(Expression::Call(bif, operands))
                 }
                 _ => invalid(format!(
-                    "Function {text}/{arity} does not exist in a table's match specification."
+                    "Function {text}/{arity} does not exist in this part of a match specification."
                 )),
             },
         }
@@ -123,6 +133,7 @@ impl Expression {
             Expression::List(parts) => all(parts)?.into_iter().rev().reduce(|tail, head| cx.cons(head, tail)),
             Expression::Map(items) => Some(cx.map_from(all(items)?.chunks(2).map(|pair| (pair[0], pair[1])))),
             Expression::Call(bif, arguments) => bif.call(cx, &all(arguments)?).ok(),
+            Expression::Action(name, arguments) => scope.actions?.perform(cx, name, &all(arguments)?),
             Expression::Logic { decisive, is_lazy, operands } => {
                 let mut is_decided = false;
                 for operand in operands {

@@ -28,15 +28,25 @@ fn invalid<T>(problem: impl Into<String>) -> Result<T, SpecError> {
 struct Clause {
     head: Pattern,
     guards: Vec<Expression>,
+    effects: Vec<Expression>,
     result: Expression,
     /// What an ordered table may skip to.
     source_head: OwnedTerm,
 }
 
+pub type Dialect = fn(&str, usize, bool) -> bool;
+type Knows<'k> = &'k dyn Fn(&str, usize) -> bool;
+
+/// Carries out the functions of the trace dialect.
+pub trait Actions {
+    /// None if the call fails.
+    fn perform<'t>(&self, cx: &'t Context, name: &str, arguments: &[Term<'t>]) -> Option<Term<'t>>;
+}
+
 pub struct Spec(Vec<Clause>);
 
 /// Where in a table a specification can match.
-pub enum Reach<'s> {
+pub(crate) enum Reach<'s> {
     Keys(SmallVec<[Term<'s>; 2]>),
     Prefix(Prefix<'s>),
     Everywhere,
@@ -44,20 +54,42 @@ pub enum Reach<'s> {
 
 impl Spec {
     pub fn compile(source: Term<'_>) -> Result<Spec, SpecError> {
+        Spec::compile_in(source, None)
+    }
+
+    /// A specification in the trace dialect, whose heads match lists of arguments. It may also call the
+    /// functions that `knows` accepts by name, by arity and by whether the call is in a body.
+    pub fn compile_for_tracing(source: Term<'_>, knows: Dialect) -> Result<Spec, SpecError> {
+        Spec::compile_in(source, Some(knows))
+    }
+
+    fn compile_in(source: Term<'_>, dialect: Option<Dialect>) -> Result<Spec, SpecError> {
         let Some(clauses) = source.decode::<Vec<(Term<'_>, Vec<Term<'_>>, Vec<Term<'_>>)>>() else {
             return invalid(
                 "A match specification is a list of {Head, Guards, Body}, with lists as the last two.",
             );
         };
         let compile = |(head, guards, body): (Term<'_>, Vec<Term<'_>>, Vec<Term<'_>>)| {
-            let mut variables = Variables::default();
-            let pattern = Pattern::compile(head, &mut variables)?;
-            let guards = Expression::compile_all(&guards, &variables, 0)?;
-            // In a table nothing has side effects, so only the last expression counts.
-            let Some(result) = Expression::compile_all(&body, &variables, 0)?.pop() else {
-                return invalid("The body of a clause is empty.");
+            let (mut variables, heap) = (Variables::default(), Heap::new());
+            let head = match (dialect, head.as_tuple()) {
+                (None, _) => head,
+                (_, Some(arguments)) => heap.list(arguments.iter().copied()),
+                _ if head.as_list().is_some() || head.is_atom() && !is_ground(head) => head,
+                _ => return invalid("The head of a clause is neither a list nor a variable."),
             };
-            Ok(Clause { head: pattern, guards, result, source_head: OwnedTerm::new(head) })
+            let pattern = Pattern::compile(head, &mut variables)?;
+            let compile_all = |terms, in_body| {
+                let knows = |name: &str, arity| dialect.is_some_and(|knows| knows(name, arity, in_body));
+                Expression::compile_all(terms, &variables, &knows, 0)
+            };
+            let (guards, mut effects) = (compile_all(&guards, false)?, compile_all(&body, true)?);
+            let result = match dialect {
+                Some(_) => Some(Expression::Constant(OwnedTerm::new(Term::bool(true)))),
+                // In a table nothing has side effects, so only the last expression counts.
+                None => std::mem::take(&mut effects).pop(),
+            };
+            let Some(result) = result else { return invalid("The body of a clause is empty.") };
+            Ok(Clause { head: pattern, guards, effects, result, source_head: OwnedTerm::new(head) })
         };
         clauses.into_iter().map(compile).collect::<Result<_, _>>().map(Spec)
     }
@@ -70,7 +102,17 @@ impl Spec {
     /// The result may share parts with the object and with this specification.
     #[inline]
     pub fn run<'t>(&'t self, cx: &'t Context, object: Term<'t>) -> Option<Term<'t>> {
-        let mut scope = Scope { cx, object, bindings: SmallVec::new(), in_body: false };
+        self.run_with(cx, object, None)
+    }
+
+    #[inline]
+    pub fn run_with<'t>(
+        &'t self,
+        cx: &'t Context,
+        object: Term<'t>,
+        actions: Option<&'t dyn Actions>,
+    ) -> Option<Term<'t>> {
+        let mut scope = Scope { cx, object, bindings: SmallVec::new(), in_body: false, actions };
         for clause in &self.0 {
             scope.bindings.clear();
             if clause.head.matches(object, &mut scope.bindings)
@@ -80,13 +122,14 @@ impl Spec {
                     .all(|guard| guard.evaluate(&scope).is_some_and(|value| value == atom::TRUE))
             {
                 scope.in_body = true;
+                clause.effects.iter().for_each(|effect| _ = effect.evaluate(&scope));
                 return clause.result.evaluate(&scope);
             }
         }
         None
     }
 
-    pub fn reach(&self, key_index: usize) -> Reach<'_> {
+    pub(crate) fn reach(&self, key_index: usize) -> Reach<'_> {
         let keys = self.0.iter().map(|clause| clause.source_head.get().as_tuple()?.get(key_index).copied());
         let Some(keys) = keys.collect::<Option<SmallVec<[_; 2]>>>() else { return Reach::Everywhere };
         if keys.iter().all(|&key| is_ground(key)) {

@@ -77,9 +77,12 @@ fn port_connect<'a>(cx: &'a Context, port: Term<'a>, owner: Term<'a>) -> Term<'a
 
 #[bif("erts_internal:port_control/3")]
 fn port_control<'a>(cx: &'a Context, port: Term<'a>, operation: Term<'a>, data: Term<'a>) -> Term<'a> {
-    let control =
-        || lookup(port)?.driver.control(cx.process().pid, operation.decode()?, &iodata::to_bytes(data)?);
-    control().map_or(BADARG, |reply| cx.list(reply))
+    let control = || {
+        let port = lookup(port)?;
+        let reply = port.driver.control(cx.process().pid, operation.decode()?, &iodata::to_bytes(data)?)?;
+        Some(if port.driver.controls_with_binaries() { cx.binary(&reply) } else { cx.list(reply) })
+    };
+    control().unwrap_or(BADARG)
 }
 
 /// None of the drivers takes calls.

@@ -1,4 +1,4 @@
-//! `erl_ddll`. The three drivers of OTP's kernel are built in, and no other can be loaded.
+//! `erl_ddll`. The drivers of OTP's kernel and the two trace ports are built in, and no other can be loaded.
 
 use purlin_term::iodata::IoData;
 use purlin_term::{Atom, Term, atom};

@@ -11,6 +11,7 @@ mod request;
 mod resolver;
 mod spawn;
 mod stream;
+mod trace_sinks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -77,6 +78,11 @@ trait Driver: Send + Sync {
 
     fn control(&self, _caller: Pid, _operation: u32, _data: &[u8]) -> Option<Vec<u8>> {
         None
+    }
+
+    /// Whether `control` answers with a binary rather than a list.
+    fn controls_with_binaries(&self) -> bool {
+        false
     }
 
     fn close(&self) {}

@@ -137,6 +137,10 @@ fn open<'a>(cx: &'a Context, name: Term<'a>, options: Options) -> Option<BifResu
         "spawn" | "spawn_driver" if name == "ram_file_drv" => {
             return built_in(|port| Box::new(RamFile::new(port)));
         }
+        "spawn" | "spawn_driver" if let Some(opened) = super::trace_sinks::open(name.as_bytes()) => {
+            let port = opened.map(|driver| adopt(cx, name.as_bytes().into(), &options, |_| driver).id.term());
+            return Some(Ok(port.unwrap_or_else(|error| posix(&error).term())));
+        }
         "spawn_executable" if Path::new(&name).ends_with("inet_gethost") => {
             return built_in(|port| Box::new(Resolver(port)));
         }

@@ -244,6 +244,7 @@ impl Builder {
             || function.code().instructions.len() > LARGEST_LOOKED_AT
             || !self.effort.speculate
             || is_kept_quick(function.module().name)
+            || function.must_be_interpreted()
             || !instruction.has_run()
             || self.loops.len() > DEEPEST_NESTING
         {

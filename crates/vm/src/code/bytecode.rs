@@ -233,6 +233,8 @@ pub struct Code {
     pub lines: Vec<(Position, u32)>,
     /// In order of position.
     pub type_notes: Vec<TypeNote>,
+    /// Where it calls a BIF by name, rather than as an operator or in a guard. In order of position.
+    pub(super) bif_calls: Vec<(Position, &'static Callable)>,
     /// Holds the constants that are not among the module's literals.
     pub(super) own_literals: Option<LiteralArea>,
 }

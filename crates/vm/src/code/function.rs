@@ -1,6 +1,6 @@
 //! One function of a loaded module.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use purlin_term::{Atom, Callable};
@@ -21,6 +21,8 @@ pub struct Function {
     /// How many of the arguments a fun captures, if this is the code of one.
     pub captured: Option<u32>,
     pub(crate) tiering: Tiering,
+    /// A [`Watch`](super::watch::Watch).
+    pub(super) watch: AtomicU8,
     /// The address of the module that owns this.
     module: usize,
     code: OnceLock<Box<Code>>,
@@ -35,9 +37,22 @@ impl Function {
             index,
             captured: None,
             tiering: Tiering::default(),
+            watch: AtomicU8::new(0),
             module: module as usize,
             code: OnceLock::new(),
         }
+    }
+
+    /// Bytecode of the runtime's own, which keeps `module` for good but is not among its functions.
+    pub(crate) fn outside_module(module: Arc<Module>, code: Code) -> Function {
+        let function = Function::new(Arc::into_raw(module), u32::MAX, purlin_term::atom::UNDEFINED, 0);
+        Function { code: Box::new(code).into(), ..function }
+    }
+
+    /// Whether it was made by `outside_module`, and so never shows in a stack trace.
+    #[inline]
+    pub(crate) fn is_hidden(&self) -> bool {
+        self.index == u32::MAX
     }
 
     /// The function that `callable` leads to now.

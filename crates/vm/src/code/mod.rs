@@ -7,6 +7,7 @@ pub mod nif;
 pub mod profile;
 mod table;
 mod translate;
+pub mod watch;
 
 pub use function::Function;
 pub use module::{LoadError, Module, RecordType};

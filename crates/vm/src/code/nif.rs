@@ -60,6 +60,11 @@ impl Nifs {
         }
     }
 
+    /// The NIF that has replaced the function. Use it only within this time slice.
+    pub fn get(&self, function: u32) -> Option<&dyn Nif> {
+        nif_of(self.slot(function)?)
+    }
+
     /// Lets go of the library, which must not wait for native code that has inlined the purged module.
     pub(super) fn unload(&self) {
         (0..self.slots.len() as u32).for_each(|function| self.replace(function, None));
@@ -68,8 +73,12 @@ impl Nifs {
 }
 
 fn nif_in(slot: Term<'_>) -> Option<&dyn Nif> {
-    // SAFETY: the box outlasts this time slice, and so the term.
-    unsafe { slot.as_resource()?.get::<Slot>()?.load(Ordering::Acquire).as_ref() }.map(|nif| &**nif)
+    nif_of(slot.as_resource()?)
+}
+
+fn nif_of(slot: &Resource) -> Option<&dyn Nif> {
+    // SAFETY: the box outlasts this time slice, and so the reference.
+    unsafe { slot.get::<Slot>()?.load(Ordering::Acquire).as_ref() }.map(|nif| &**nif)
 }
 
 /// Packs a slot and the arguments after it, or fails if the slot is empty.

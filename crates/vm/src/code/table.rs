@@ -126,6 +126,10 @@ pub fn all_versions() -> Vec<(Atom, Versions)> {
     TABLE.read().iter().map(|(&name, versions)| (name, versions.clone())).collect()
 }
 
+pub(super) fn all_modules() -> Vec<Arc<Module>> {
+    TABLE.read().values().flat_map(Versions::all).cloned().collect()
+}
+
 pub(crate) fn find_version(name: Atom, has_serial: impl Fn(u32) -> bool) -> Option<Arc<Module>> {
     TABLE.read().get(&name)?.all().find(|module| has_serial(module.serial)).cloned()
 }

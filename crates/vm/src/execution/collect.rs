@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use purlin_term::memory::{Collector, OldSpace, SharedBinary};
 
 use super::Context;
+use crate::observer::{Event, kinds};
 
 /// What a scheduler asks of a collection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,6 +153,13 @@ impl Context {
     /// X registers are in use.
     #[inline(never)]
     pub(super) fn collect_with(&mut self, collection: Collection, live: usize, need: usize) {
+        let generations = &self.process().execution.generations;
+        let is_full = collection != Collection::Minor
+            || generations.minor_collections as usize >= self.process().flags().fullsweep_after
+            || !generations.old.has_room_for(&self.heap)
+            || generations.old.used_words() > generations.word_limit
+            || generations.old.off_heap_bytes() > generations.off_heap_limit;
+        self.observe(kinds::COLLECTIONS, || Event::CollectionStart { is_full, need });
         let Context { heap, stack, x, process, .. } = self;
         let process = process.as_deref_mut().expect("a process has been entered");
         let fullsweep_after = process.flags().fullsweep_after;
@@ -160,11 +168,8 @@ impl Context {
         let mut old = std::mem::take(&mut generations.old);
         let (allocated, old_before) = (heap.used_words(), old.used_words());
         let overflow = allocated.saturating_sub(heap.nursery_words());
-        let is_full = collection != Collection::Minor
-            || generations.minor_collections as usize >= fullsweep_after
-            || !old.has_room_for(heap)
-            || old_before > generations.word_limit
-            || old.off_heap_bytes() > generations.off_heap_limit;
+        // A tracer module may have added to the heap.
+        let is_full = is_full || !old.has_room_for(heap);
 
         let mut scanned = 0;
         let roots = |collector: &mut Collector| {
@@ -223,7 +228,9 @@ impl Context {
         generations.old = old;
 
         COLLECTIONS.fetch_add(1, Relaxed);
-        RECLAIMED_WORDS.fetch_add((old_before + allocated).saturating_sub(live_words) as u64, Relaxed);
+        let reclaimed = (old_before + allocated).saturating_sub(live_words);
+        RECLAIMED_WORDS.fetch_add(reclaimed as u64, Relaxed);
+        self.observe(kinds::COLLECTIONS, || Event::CollectionEnd { is_full, reclaimed });
         self.charge(copied / 8);
         self.enforce_heap_limit(overflow);
     }

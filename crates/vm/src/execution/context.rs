@@ -35,6 +35,8 @@ pub struct Execution {
     /// The call that a continuation belongs to: its BIF and the list of its arguments.
     pub(super) origin: Option<(&'static Bif, Term<'static>)>,
     reductions: u64,
+    /// The round of watching that its native frames belong to.
+    pub(super) watch_round: u32,
 }
 
 impl Execution {
@@ -56,6 +58,7 @@ impl Execution {
             next,
             origin: None,
             reductions: 0,
+            watch_round: 0,
         }
     }
 

@@ -85,14 +85,14 @@ impl Context {
         self.x.get().cast()
     }
 
-    fn yield_before(&mut self, next: Next) -> Step {
+    pub(super) fn yield_before(&mut self, next: Next) -> Step {
         self.execution().next = next;
         Err(Pause::Yield)
     }
 
     /// Collects if that is due.
     #[inline(always)]
-    fn safepoint(&mut self, live: usize) {
+    pub(super) fn safepoint(&mut self, live: usize) {
         if !self.heap.has_room(0) || is_stressed() {
             self.collect_with(Collection::Minor, live, 0);
         }
@@ -121,6 +121,9 @@ impl Context {
 
     fn call_callable(&mut self, callable: &'static Callable) -> Step {
         if let Some(function) = self.unpack(callable) {
+            if self.observes_call(function) && matches!(callable.name, CallableName::Export(_)) {
+                return self.call_observed(function, Some(callable));
+            }
             return self.call_function(function);
         }
         let (module, arity) = (callable.module, callable.arity as usize);
@@ -164,6 +167,9 @@ impl Context {
 
     #[inline(always)]
     fn call_function(&mut self, function: &'static Function) -> Step {
+        if self.observes_call(function) {
+            return self.call_observed(function, None);
+        }
         // Native code needs one reduction to get past its entry.
         if self.reductions_left() <= 1 {
             return self.yield_before(Next::Function(function));

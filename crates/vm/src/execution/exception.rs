@@ -56,6 +56,9 @@ impl Context {
         };
         // Or each exception inside a deep recursion would cost as much as the recursion is deep.
         repeats.iter().for_each(|&(from, until)| self.stack.mark_repeats(from, until));
+        if crate::observer::active().is_some() {
+            self.observe_unwinding(class, reason);
+        }
         loop {
             let Some(frame) = self.stack.frames().find(has_handler) else {
                 return Err(Pause::Uncaught { class, reason, trace: trace::build(cx, raw) });
@@ -84,7 +87,7 @@ impl Context {
     }
 }
 
-fn has_handler(frame: &Frame) -> bool {
+pub(super) fn has_handler(frame: &Frame) -> bool {
     match frame.kind {
         FrameKind::Native(site) => site.handler != Handler::None,
         FrameKind::Interpreted { .. } => handlers(frame).next().is_some(),

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use purlin_term::callable::CallableName;
 use purlin_term::layout::Kind;
 use purlin_term::{Term, atom, order};
 
@@ -11,7 +12,7 @@ use super::stack::Caller;
 use super::{Collection, Context};
 use crate::bif::Arguments;
 use crate::code::bytecode::*;
-use crate::code::{Function, profile};
+use crate::code::{Function, profile, watch};
 use crate::instructions::errors::tagged;
 use crate::instructions::record_arguments;
 use crate::{Class, Raise, native};
@@ -100,6 +101,7 @@ impl Context {
     ) -> Step {
         let (cx, profiling, stressed) = (self.unborrowed(), native::is_enabled(), is_stressed());
         let helper_arguments = self.helper_arguments.get().cast::<Term<'static>>();
+        let watches_bifs = watch::is_any_bif_watched();
         'function: loop {
             let code = function.code();
             let mut banks = Banks([
@@ -217,6 +219,13 @@ impl Context {
                     Op::MakeFun { callable, captured, dst } => {
                         banks.set(dst, cx.fun(callable, values(&banks, captured)))
                     }
+                    Op::Helper { .. } | Op::Fail { .. } | Op::Call { callee: Callee::Bif(_), .. }
+                        if watches_bifs && let Some(next) = self.observed_bif(function, position - 1) =>
+                    {
+                        profiling.then(|| profile.count(true));
+                        self.stack.suspend(function, position, slots);
+                        return Ok(next);
+                    }
                     Op::Helper { bif, arguments, dst, fail } => {
                         for (index, value) in values(&banks, arguments).enumerate() {
                             // SAFETY: translation keeps the count below the array's size.
@@ -283,6 +292,11 @@ impl Context {
                             }
                             _ => return Ok(next),
                         };
+                        if self.observes_call(function) {
+                            // Unpacking a fun's values can be done only once.
+                            let is_export = matches!(next, Next::Callable(callable) if matches!(callable.name, CallableName::Export(_)));
+                            return Ok(if is_export { next } else { Next::Function(function) });
+                        }
                         let is_native =
                             function.native.load(Ordering::Relaxed) != native::stubs().interpret_function;
                         if is_native

@@ -12,6 +12,7 @@ mod exits;
 mod interpreter;
 mod stack;
 pub mod trace;
+mod watched;
 
 pub use collect::{Collection, MemoryUse, collection_totals, set_gc_stress};
 pub(crate) use context::MAX_HELPER_ARGUMENTS;

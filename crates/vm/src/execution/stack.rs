@@ -302,7 +302,9 @@ impl Frame {
     /// The functions that are running in this frame, the innermost first, each with its position.
     pub fn activations(&self) -> impl Iterator<Item = (&'static Function, Position)> + use<> {
         let (own, inlined) = match self.kind {
-            FrameKind::Interpreted { function, position } => (Some((function, position)), &[][..]),
+            FrameKind::Interpreted { function, position } => {
+                ((!function.is_hidden()).then_some((function, position)), &[][..])
+            }
             FrameKind::Native(site) => (None, &site.frames[..]),
         };
         own.into_iter().chain(inlined.iter().rev().map(|frame| (frame.function, frame.position)))

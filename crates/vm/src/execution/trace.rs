@@ -215,7 +215,7 @@ impl Context {
 
     /// The function whose frame is on top.
     pub fn calling_function(&self) -> Option<(Atom, Atom, usize)> {
-        Some(name_of(self.stack.frames().next()?.activations().next()?.0))
+        Some(name_of(self.stack.frames().find_map(|frame| frame.activations().next())?.0))
     }
 
     /// The function that a process at rest is about to call, or the BIF that it is in the middle of.

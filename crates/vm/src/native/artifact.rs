@@ -95,7 +95,7 @@ pub(crate) struct NativeCode {
     pub frame_words: usize,
     _memory: Executable,
     _sites: Vec<(usize, Site)>,
-    _inlined: Vec<Arc<Module>>,
+    pub inlined: Vec<Arc<Module>>,
 }
 
 impl Artifact {
@@ -121,7 +121,7 @@ impl Artifact {
             frame_words,
             _memory: memory,
             _sites: sites,
-            _inlined: inlined,
+            inlined,
         })
     }
 }

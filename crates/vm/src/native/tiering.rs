@@ -11,7 +11,7 @@ use purlin_term::callable::CallableName;
 
 use super::backend::{Installed, installed};
 use super::{Artifact, Effort, JitMode, Restored, archive, compiler_thread, is_kept_quick, stubs};
-use crate::code::{self, Function};
+use crate::code::{self, Function, watch};
 
 /// Compiling a function takes about as long as interpreting it a few thousand times.
 const CALLS_BEFORE_COMPILING: u32 = 1000;
@@ -170,7 +170,7 @@ impl Tiering {
     }
 
     #[cold]
-    fn interpret_again(&self, function: &'static Function) {
+    pub fn interpret_again(&self, function: &Function) {
         if function.native.swap(stubs().interpret_function, Ordering::AcqRel) != stubs().interpret_function {
             self.calls.store(0, Relaxed);
             code::rebind(function);
@@ -184,6 +184,7 @@ impl Tiering {
     #[cold]
     fn request(&self, function: &'static Function) {
         match installed() {
+            _ if function.must_be_interpreted() => self.calls.store(0, Relaxed),
             _ if !self.claim() => (),
             Some(installed) if installed.settings.mode != JitMode::Auto => self.compile(function),
             _ => compiler_thread::compile(function),
@@ -202,7 +203,10 @@ impl Tiering {
     }
 
     fn restore(&self, installed: &Installed, function: &'static Function, may_be_provisional: bool) -> bool {
-        let Some(Restored { artifact, calls }) = archive::take(function) else { return false };
+        let round = watch::round();
+        // Stored code does not say which functions it has inlined.
+        let stored = (!watch::is_anything_watched()).then(|| archive::take(function));
+        let Some(Restored { artifact, calls }) = stored.flatten() else { return false };
         let is_provisional = artifact.effort.is_provisional;
         if is_provisional && !may_be_provisional {
             return false;
@@ -210,7 +214,7 @@ impl Tiering {
         TOTALS.lock().restored += 1;
         self.calls.fetch_add(calls, Relaxed);
         self.is_restored.store(!is_provisional, Relaxed);
-        self.adopt(installed, function, artifact);
+        self.adopt(installed, function, artifact, round);
         true
     }
 
@@ -218,19 +222,20 @@ impl Tiering {
     pub(super) fn compile_now(&self, function: &'static Function) {
         let is_interpreted = function.native.load(Relaxed) == stubs().interpret_function;
         let Some(installed) = installed().filter(|_| is_interpreted && self.claim()) else { return };
+        let round = watch::round();
         if self.calls() >= CALLS_BEFORE_RESTORING.min(THRESHOLD.load(Relaxed))
             || is_kept_quick(function.module().name)
         {
             self.compile(function);
         } else if let Some(artifact) = compile_counted(installed, function, Effort::PROVISIONAL) {
-            self.adopt(installed, function, artifact);
+            self.adopt(installed, function, artifact, round);
         }
     }
 
     /// The function has been claimed.
     pub(super) fn compile(&self, function: &'static Function) {
         let Some(installed) = installed() else { return };
-        let generation = self.generation.load(Relaxed);
+        let (generation, round) = (self.generation.load(Relaxed), watch::round());
         let trust = match installed.settings.mode {
             JitMode::Stress => 1,
             _ => 64,
@@ -242,13 +247,19 @@ impl Tiering {
             _ => Effort { speculate: generation < SPECULATIVE_GENERATIONS, ..Effort::QUICK },
         };
         if let Some(artifact) = compile_counted(installed, function, Effort { generation, ..effort }) {
-            archive::keep(function, &artifact);
-            self.adopt(installed, function, artifact);
+            if !watch::is_anything_watched() {
+                archive::keep(function, &artifact);
+            }
+            self.adopt(installed, function, artifact, round);
         }
     }
 
-    /// Makes the code the function's, and ends the claim.
-    fn adopt(&self, installed: &Installed, function: &'static Function, artifact: Artifact) {
+    /// Makes the code the function's, unless it may hide a call that is now watched, and ends the claim.
+    fn adopt(&self, installed: &Installed, function: &'static Function, artifact: Artifact, round: u32) {
+        let _changing = watch::CHANGING.lock();
+        if round != watch::round() || function.must_be_interpreted() {
+            return self.is_claimed.store(false, Ordering::Release);
+        }
         let (bytes, effort) = (artifact.bytes.len() - artifact.fun_entry, artifact.effort);
         let Some(code) = artifact.link(&installed.stub_addresses) else { return };
         if let Some(perf_map) = &installed.perf_map {

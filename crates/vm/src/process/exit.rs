@@ -5,6 +5,7 @@ use purlin_term::{OwnedTerm, Term, atom};
 
 use super::relations::Watched;
 use super::{ExitKind, Signal, registry, report};
+use crate::observer::{Event, kinds};
 use crate::{Class, Context, scheduler, timer};
 
 type ExitHook = fn(&Context, Term<'_>);
@@ -37,6 +38,7 @@ pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
         scheduler::halt(1, true);
     }
     let attachments = cx.process().slot.begin_exit();
+    cx.observe(kinds::RELATIONS, || Event::Exit(reason.get()));
     if attachments.is_watched {
         HOOKS.read_recursive().iter().for_each(|hook| hook(cx, reason.get()));
     }

@@ -179,6 +179,14 @@ impl Mailbox {
         self.skipped_serial = 0;
     }
 
+    /// The message at the scan position, once it has been peeked at, and its serial number.
+    pub fn current<'a>(&self, _heap: &'a Heap) -> Option<(Term<'a>, u64)> {
+        match self.messages.get(self.position)? {
+            &Message { serial, body: Body::OnHeap(term) } => Some((term, serial)),
+            _ => None,
+        }
+    }
+
     /// Removes the message at the scan position, which ends the scan.
     #[inline]
     pub fn remove(&mut self) {

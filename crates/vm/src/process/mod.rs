@@ -221,6 +221,11 @@ impl Process {
         Ref::filter_map(self.relations.borrow(), Option::as_deref).ok()
     }
 
+    #[inline]
+    pub fn observed_kinds(&self) -> u16 {
+        self.slot.observed.load(Ordering::Relaxed)
+    }
+
     pub fn is_waiting(&self) -> bool {
         self.waiting.get()
     }

@@ -6,6 +6,7 @@ use purlin_term::{OwnedTerm, Term, atom};
 
 use super::Process;
 use super::mailbox::Body;
+use crate::observer::{Event, kinds};
 use crate::{BifResult, Context, Raise, bif, time, timer};
 
 /// The time limit of a `receive`. Ending one leaves its timer running, and a later `receive` reuses
@@ -60,6 +61,11 @@ impl Process {
         }
     }
 
+    /// Counts the ordinary messages that it has got.
+    pub fn last_message_serial(&self) -> u64 {
+        self.mailbox.borrow().last_serial()
+    }
+
     pub fn message_count(&self) -> usize {
         self.mailbox.borrow().len()
     }
@@ -79,11 +85,14 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn accept(&self, message: Body, priority: bool) {
+    pub(super) fn accept(&self, mut message: Body, priority: bool) {
         let process = self.process();
         // It must not act on anything that came after the signal that ended it.
         if process.is_doomed() {
             return;
+        }
+        if self.is_observed(kinds::ARRIVALS) {
+            self.announce_arrival(&mut message);
         }
         let mut mailbox = process.mailbox.borrow_mut();
         if priority {
@@ -92,6 +101,21 @@ impl Context {
             mailbox.push(message);
         }
         process.waiting.set(false);
+    }
+
+    #[cold]
+    fn announce_arrival(&self, body: &mut Body) {
+        if let Body::Encoded(encoded) = body
+            && let Some(decoded) = encoded.decode(self)
+        {
+            *body = Body::Owned(OwnedTerm::new(decoded));
+        }
+        let message = match body {
+            Body::Owned(owned) => owned.get(),
+            Body::OnHeap(term) => *term,
+            Body::Encoded(_) => return,
+        };
+        self.announce(|| Event::Arrival { message });
     }
 
     /// A list of copies of the messages.
@@ -142,6 +166,10 @@ pub fn skip_message(cx: &Context) -> bool {
 #[bif(writes)]
 pub fn remove_message(cx: &Context) -> bool {
     let process = cx.process();
+    if cx.is_observed(kinds::REMOVALS) {
+        let current = process.mailbox.borrow().current(cx);
+        current.into_iter().for_each(|(message, serial)| cx.announce(|| Event::Removal { message, serial }));
+    }
     process.mailbox.borrow_mut().remove();
     process.timeout.deadline.set(0);
     true
@@ -188,6 +216,7 @@ fn is_time_up<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a, bool> {
 #[bif(writes)]
 pub fn end_timed_out_receive(cx: &Context) -> bool {
     let process = cx.process();
+    cx.observe(kinds::ARRIVALS | kinds::REMOVALS, || Event::Timeout);
     process.mailbox.borrow_mut().rewind();
     process.timeout.deadline.set(0);
     true

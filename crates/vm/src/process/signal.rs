@@ -9,6 +9,7 @@ use super::relations::{Link, Monitor, Watched};
 use super::request::{Answer, Request};
 use super::{ports, table};
 use crate::Context;
+use crate::observer::{Event, kinds};
 
 /// A process or port of this node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -209,6 +210,7 @@ impl Context {
             Signal::Exit { from, kind: ExitKind::Link, reason } => {
                 let link = process.relations().links.remove(&from);
                 if let Some(Link::Active { priority }) = link {
+                    self.observe(kinds::RELATIONS, || Event::GettingUnlinked(from.term()));
                     self.handle_exit(from.term(), reason, priority);
                 }
             }
@@ -231,9 +233,11 @@ impl Context {
                 watcher.signal(process.pid, Signal::Down { id, reason: no_process() });
             }
             Signal::Link { from } => {
+                self.observe_link_change(from, false, Event::GettingLinked);
                 process.relations().links.entry(from).or_insert(Link::Active { priority: false });
             }
             Signal::Unlink { from, id } => {
+                self.observe_link_change(from, true, Event::GettingUnlinked);
                 process.relations().remove_link_if(from, |link| matches!(link, Link::Active { .. }));
                 if let Some(pid) = from.as_pid() {
                     send_signal(pid, Signal::Unlinked { from: process.pid.into(), id });
@@ -263,6 +267,21 @@ impl Context {
                 process.answer.set(Some(answer));
                 process.waiting.set(false);
             }
+        }
+    }
+
+    /// Reports an event that is about to change a link, unless the link is not as `was_linked` says.
+    #[inline]
+    pub fn observe_link_change<'a>(
+        &'a self,
+        other: Address,
+        was_linked: bool,
+        event: fn(Term<'a>) -> Event<'a>,
+    ) {
+        if self.is_observed(kinds::RELATIONS)
+            && matches!(self.process().relations().links.get(&other), Some(Link::Active { .. })) == was_linked
+        {
+            self.announce(|| event(other.term()));
         }
     }
 

@@ -5,12 +5,13 @@
 use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 use purlin_term::{Atom, Pid};
 
 use super::{Process, Signal};
+use crate::observer::kinds;
 use crate::scheduler;
 
 const INDEX_BITS: u32 = 28;
@@ -44,6 +45,8 @@ pub(super) struct Slot {
     exits_in_flight: AtomicU32,
     has_signals: AtomicBool,
     has_timers: AtomicBool,
+    /// See [`kinds`].
+    pub observed: AtomicU16,
 }
 
 #[derive(Default)]
@@ -172,6 +175,15 @@ pub fn watch_exit(pid: Pid) -> bool {
     attach(pid, |state| state.is_watched = true)
 }
 
+/// Chooses the [`kinds`] of events that the process reports. False if it is exiting.
+pub fn observe(pid: Pid, kinds: u16) -> bool {
+    slot_of(pid).is_some_and(|slot| attach(pid, |_| slot.observed.store(kinds, Relaxed)))
+}
+
+pub fn observed_kinds(pid: Pid) -> u16 {
+    slot_of(pid).map_or(0, |slot| slot.observed.load(Relaxed))
+}
+
 /// Has the registry told when the process exits. False if it is too late.
 pub(super) fn mark_named(pid: Pid) -> bool {
     attach(pid, |state| state.is_named = true)
@@ -209,7 +221,9 @@ pub(super) fn deliver(pid: Pid, signal: Signal) -> Result<(), Signal> {
     }
     let parked = match (state.parked.take(), signal) {
         // Whoever unparks a process owns it, and no signal can be ahead of this one.
-        (Some(mut process), Signal::Message(message)) => {
+        (Some(mut process), Signal::Message(message))
+            if slot.observed.load(Relaxed) & kinds::ARRIVALS == 0 =>
+        {
             drop(state);
             process.mailbox.get_mut().push(message.into());
             process.waiting.set(false);
@@ -286,6 +300,7 @@ impl Slot {
         self.exits_in_flight.store(0, Release);
         self.has_signals.store(false, Relaxed);
         self.has_timers.store(false, Relaxed);
+        self.observed.store(0, Relaxed);
         let signals = std::mem::take(&mut *state).signals;
         drop(state);
         recycle(pid);

@@ -7,6 +7,7 @@ use purlin_term::OwnedTerm;
 use super::{Local, Shared, all, balance, batch, make_runnable, online};
 use crate::Context;
 use crate::execution::Pause;
+use crate::observer::{self, Event, kinds};
 use crate::process::{self, Process, table};
 
 /// How many time slices pass between looks at the other schedulers' queues.
@@ -77,6 +78,10 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
     if cx.process().is_out_of_turn.take() || !cx.process().can_run() {
         return None;
     }
+    if observer::active().is_some() {
+        cx.leave_withdrawn_code();
+        cx.observe(kinds::SCHEDULING, || Event::In);
+    }
     let before = cx.reductions_used();
     let reason = match cx.run() {
         Pause::Yield => None,
@@ -91,7 +96,9 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
         }
     };
     add(&me.counters.reductions, cx.reductions_used().saturating_sub(before));
-    if reason.is_some() && cx.reductions_left() < 0 {
+    if reason.is_none() {
+        cx.observe(kinds::SCHEDULING, || Event::Out);
+    } else if cx.reductions_left() < 0 {
         // Had its last, long call been preempted, the process would have seen these.
         cx.handle_signals();
     }

@@ -1,7 +1,7 @@
 //! Calls of functions, funs and BIFs.
 
 use purlin_beamfile::{Instruction as Beam, Opcode, Operand as Raw};
-use purlin_term::{Callable, Term, atom};
+use purlin_term::{Atom, Callable, Term, atom};
 
 use super::{Translator, elements, number};
 use crate::Bif;
@@ -20,10 +20,10 @@ impl Translator<'_> {
             (CallLast, [arity, label, frame]) => {
                 self.invoke(self.local(label)?, number(arity), Some(number(frame)))
             }
-            (CallExt, [arity, import]) => self.invoke(self.import(import), number(arity), None),
-            (CallExtOnly, [arity, import]) => self.invoke(self.import(import), number(arity), Some(0)),
+            (CallExt, [arity, import]) => self.call_import(import, number(arity), None),
+            (CallExtOnly, [arity, import]) => self.call_import(import, number(arity), Some(0)),
             (CallExtLast, [arity, import, frame]) => {
-                self.invoke(self.import(import), number(arity), Some(number(frame)))
+                self.call_import(import, number(arity), Some(number(frame)))
             }
             (Send, []) => self.invoke(Callee::Bif(Bif::find(atom!("erlang"), atom!("send"), 2)?), 2, None),
             (CallFun, [arity]) => self.invoke(Callee::Fun, number(arity), self.frame_before_return),
@@ -73,16 +73,24 @@ impl Translator<'_> {
         Some(Callee::Local(self.module.file.function_of_label(number(label))? as u32))
     }
 
-    fn import(&self, index: &Raw) -> Callee {
+    fn import(&self, index: &Raw) -> (Atom, Atom, u32) {
         let import = self.module.file.imports[number(index) as usize];
-        let [module, function] =
-            [import.module, import.function].map(|index| self.module.atoms[index as usize]);
-        Bif::find(module, function, import.arity as usize)
-            .map_or_else(|| Callee::Export(Callable::export(module, function, import.arity)), Callee::Bif)
+        (self.module.atoms[import.module as usize], self.module.atoms[import.function as usize], import.arity)
+    }
+
+    fn call_import(&mut self, index: &Raw, arity: u32, frame: Option<u32>) {
+        let (module, function, declared) = self.import(index);
+        let callable = Callable::export(module, function, declared);
+        let bif = Bif::find(module, function, declared as usize);
+        if bif.is_some_and(|bif| !runs_erlang(bif)) {
+            self.code.bif_calls.push((self.position(), callable));
+        }
+        self.invoke(bif.map_or(Callee::Export(callable), Callee::Bif), arity, frame);
     }
 
     fn guard_bif(&mut self, import: &Raw, arguments: &[Raw], dst: &Raw, fail: Position) -> Option<()> {
-        let Callee::Bif(bif) = self.import(import) else { return None };
+        let (module, function, arity) = self.import(import);
+        let bif = Bif::find(module, function, arity as usize)?;
         (bif.arity == arguments.len()).then(|| self.helper_on(bif, arguments, Some(dst), fail))
     }
 
@@ -95,9 +103,7 @@ impl Translator<'_> {
                 self.helper(bif, &registers(), Operand::x(0), RAISE)
             }
             // A BIF's caller stays in the stack trace, unless the BIF goes on to run Erlang code.
-            (Callee::Bif(bif), _) if !matches!(bif.name, "apply" | "hibernate") => {
-                self.emit(Op::Call { callee, arity })
-            }
+            (Callee::Bif(bif), _) if !runs_erlang(bif) => self.emit(Op::Call { callee, arity }),
             (_, None) => self.emit(Op::Call { callee, arity }),
             (_, Some(frame)) => {
                 self.deallocate(frame);
@@ -109,6 +115,10 @@ impl Translator<'_> {
             self.emit(Op::Return);
         }
     }
+}
+
+fn runs_erlang(bif: &Bif) -> bool {
+    matches!(bif.name, "apply" | "hibernate")
 }
 
 fn never_returns(bif: &Bif) -> bool {

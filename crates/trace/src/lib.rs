@@ -1,0 +1,19 @@
+//! Tracing. Linking this crate declares its BIFs, and the VM reports to it through `purlin_vm::observer`.
+
+mod calls;
+mod control;
+mod events;
+mod flags;
+mod info;
+mod match_spec;
+mod messages;
+mod monitor;
+mod patterns;
+mod profile;
+pub mod sequential;
+mod session;
+mod tracee;
+mod tracer;
+
+pub use match_spec::CONTROL_WORD;
+pub use patterns::code_replaced;
