@@ -86,7 +86,8 @@ impl Note {
         }
         let heap = Heap::new();
         // A local call may pass a match that is under way.
-        let plain = |&argument: &Term<'_>| argument.as_cursor().map(|cursor| heap.bitstring(cursor.rest().data()));
+        let plain =
+            |&argument: &Term<'_>| argument.as_cursor().map(|cursor| heap.bitstring(cursor.rest().data()));
         let arguments: Vec<_> =
             call.arguments.iter().map(|argument| plain(argument).unwrap_or(*argument)).collect();
         let (module, name, arity) = self.function;
@@ -101,7 +102,8 @@ impl Note {
                 .then(|| tracer.report(cx, flags, Report { spec_result: verdict.message(), ..report }));
         };
         if let Some((filter, before)) = traced
-            && before.tracer.is_alive(cx, cx.process().pid.term())
+            && (before.tracer.is_alive(cx, cx.process().pid.term())
+                || tracee::attachment(cx, cx.process().pid.into(), session).is_some())
             && let Some(verdict) = filter.run(cx, session, &before.tracer, &arguments)
         {
             // The specification may have changed the flags.

@@ -62,11 +62,8 @@ fn report_own(cx: &Context, tracee: &Tracee, event: &Event<'_>) {
     }
     match *event {
         Event::Arrival { message } => messages::arrived(cx, tracee, Some(message)),
-        Event::Removal { message, serial } => sequential::received(cx, tracee, Some((serial, message))),
-        Event::Timeout => {
-            messages::arrived(cx, tracee, None);
-            sequential::received(cx, tracee, None);
-        }
+        Event::Removal { message, serial } => sequential::received(cx, tracee, serial, message),
+        Event::Timeout => messages::arrived(cx, tracee, None),
         Event::Link(other) => {
             relation(atom!("link"), other);
             other

@@ -169,7 +169,9 @@ impl Actions for Run<'_> {
                 _ = self.change_flags(cx, who, cx.list([*flag]), Term::NIL)?
             }
             ("trace", [who @ .., off, on]) => return self.change_flags(cx, who, *off, *on).map(Term::bool),
-            ("set_seq_token", _) if self.owner.is_none() => (),
+            ("set_seq_token", [part, _]) if self.owner.is_none() => {
+                sequential::is_part(part.as_atom()?).then_some(())?
+            }
             ("set_seq_token", &[part, value]) => {
                 _ = sequential::set_token(cx, part.as_atom()?, value).ok()?
             }

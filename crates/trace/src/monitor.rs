@@ -30,9 +30,11 @@ struct Limits {
     busy_dist_port: bool,
 }
 
+type Name = (Atom, Atom, usize);
+
 thread_local! {
     static COLLECTION_START: Cell<Option<u64>> = const { Cell::new(None) };
-    static SLICE_START: Cell<Option<(u64, Option<(Atom, Atom, usize)>)>> = const { Cell::new(None) };
+    static SLICE_START: Cell<Option<(u64, Option<Name>)>> = const { Cell::new(None) };
 }
 
 impl Limits {
@@ -139,7 +141,8 @@ impl Monitor {
 
 /// Fewer than a trace event has.
 fn heap_sizes<'a>(heap: &'a Heap, cx: &Context) -> Term<'a> {
-    let all = purlin_process_bifs::collection_sizes(heap, cx).cells().filter_map(Term::decode::<(Atom, usize)>);
+    let all =
+        purlin_process_bifs::collection_sizes(heap, cx).cells().filter_map(Term::decode::<(Atom, usize)>);
     heap.list(all.filter(|size| size.0 != atom!("recent_size") && !size.0.text().starts_with("bin_")))
 }
 

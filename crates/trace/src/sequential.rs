@@ -108,15 +108,11 @@ pub(crate) fn keep(cx: &Context, serial: u64, token: Token) {
     change(cx.process().pid, |tokens| tokens.queued.insert(serial, token));
 }
 
-/// The process takes on the token of a message, or of none if its time was up.
-pub(crate) fn received(cx: &Context, tracee: &Tracee, message: Option<(u64, Term<'_>)>) {
+/// The process takes on the token of a message, or loses its own if the message has none.
+pub(crate) fn received(cx: &Context, tracee: &Tracee, serial: u64, message: Term<'_>) {
     let mut tokens = tracee.private.tokens.lock();
     tokens.own = None;
-    let Some((token, message)) =
-        message.and_then(|(serial, message)| Some((tokens.queued.remove(&serial)?, message)))
-    else {
-        return;
-    };
+    let Some(token) = tokens.queued.remove(&serial) else { return };
     tokens.adopt(token.clone());
     drop(tokens);
     token.report(cx, RECEIVE, atom!("receive"), cx.process().pid.term(), message);
@@ -185,6 +181,10 @@ fn flag_named(name: Atom) -> BifResult<'static, u32> {
     FLAGS.iter().position(|&flag| flag == name.text()).map(|bit| 1 << bit).ok_or(Raise::BADARG)
 }
 
+pub(crate) fn is_part(name: Atom) -> bool {
+    matches!(name.text(), "label" | "serial") || flag_named(name).is_ok()
+}
+
 /// Returns the former value of the part.
 pub(crate) fn set_token<'a>(cx: &'a Context, part: Atom, value: Term<'a>) -> BifResult<'a> {
     let pid = cx.process().pid;
@@ -193,14 +193,10 @@ pub(crate) fn set_token<'a>(cx: &'a Context, part: Atom, value: Term<'a>) -> Bif
         tracee::current(cx).iter().for_each(|tracee| tracee.private.tokens.lock().own = None);
         return Ok(former);
     }
+    let previous = tracee::current(cx).map_or(0, |tracee| tracee.private.tokens.lock().previous);
     let label = || Arc::new(OwnedTerm::new(Term::int(0)));
-    let mut token = own_token(cx).unwrap_or_else(|| Token {
-        flags: 0,
-        label: label(),
-        serial: 0,
-        sender: pid,
-        previous: 0,
-    });
+    let mut token =
+        own_token(cx).unwrap_or_else(|| Token { flags: 0, label: label(), serial: 0, sender: pid, previous });
     let mut clock = None;
     let former = match part.text() {
         "label" => std::mem::replace(&mut token.label, Arc::new(OwnedTerm::new(value))).copy_to(cx),

@@ -145,7 +145,12 @@ impl Tracee {
 
 impl Attachment {
     pub fn report(&self, cx: &Context, report: Report<'_>) {
-        if !(cx.process().flags().sensitive && report.tracee.is(cx.process().pid.term())) {
+        if let (Tracer::Receiver(tracer), Some(address)) = (&self.tracer, report.tracee.decode())
+            && !tracer.exists()
+        {
+            // This ends the tracing, and so its cost.
+            attachment(cx, address, &self.session);
+        } else if !(cx.process().flags().sensitive && report.tracee.is(cx.process().pid.term())) {
             self.tracer.report(cx, self.flags, report);
         }
     }

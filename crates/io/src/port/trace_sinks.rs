@@ -132,13 +132,16 @@ impl Server {
         const LONGEST_QUEUE: usize = 1 << 20;
         let (port, length) = (u16::try_from(number(&mut arguments)?).ok()?, number(&mut arguments)?);
         let start = |listener: TcpListener| {
-            let ((queue, records), is_open) = (mpsc::sync_channel(length.clamp(1, LONGEST_QUEUE)), Arc::new(()));
+            let ((queue, records), is_open) =
+                (mpsc::sync_channel(length.clamp(1, LONGEST_QUEUE)), Arc::new(()));
             let (port, watched) = (listener.local_addr()?.port(), Arc::downgrade(&is_open));
             listener.set_nonblocking(true)?;
             purlin_vm::scheduler::spawn_thread("trace port", move || {
                 while watched.strong_count() > 0 {
                     match listener.accept() {
-                        Ok((mut client, _)) => _ = records.iter().try_for_each(|record: Vec<u8>| client.write_all(&record)),
+                        Ok((mut client, _)) => {
+                            _ = records.iter().try_for_each(|record: Vec<u8>| client.write_all(&record))
+                        }
                         Err(_) => std::thread::sleep(Duration::from_millis(20)),
                     }
                 }
