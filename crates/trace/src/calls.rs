@@ -104,7 +104,7 @@ impl Note {
         if let Some((filter, before)) = traced
             && (before.tracer.is_alive(cx, cx.process().pid.term())
                 || tracee::attachment(cx, cx.process().pid.into(), session).is_some())
-            && let Some(verdict) = filter.run(cx, session, &before.tracer, &arguments)
+            && let Some(verdict) = filter.run(cx, session, &arguments)
         {
             // The specification may have changed the flags.
             let now = (!filter.is_any()).then(|| tracee::current(cx)).flatten();
@@ -124,7 +124,8 @@ impl Note {
             }
         }
         if let Some((tracer, filter)) = &pattern.meta
-            && let Some(verdict) = filter.run(cx, session, tracer, &arguments)
+            && pattern.check_meta_tracer(cx, tracer)
+            && let Some(verdict) = filter.run(cx, session, &arguments)
         {
             report(tracer, flags::TIMESTAMP, &verdict);
             self.expect_return(session, Some(tracer.clone()), &verdict);

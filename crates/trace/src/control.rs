@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use purlin_term::{Atom, OwnedTerm, Term, atom};
+use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::process::{self, Address, report, table};
 use purlin_vm::{Bif, BifResult, Context, Raise, bif, scheduler};
 
-use crate::flags::Request;
+use crate::flags::{PROCS, RECEIVE, Request};
 use crate::session::{self, Session};
 use crate::tracee::{self, Attachment};
 use crate::tracer::{Tracer, USES_CPU_TIME};
@@ -107,7 +107,6 @@ fn set_flags<'a>(
         .count())
 }
 
-/// Events are delivered as they happen, so this waits only for those that are being made.
 #[bif("erlang:trace_delivered/1")]
 fn trace_delivered<'a>(cx: &'a Context, who: Term<'a>) -> BifResult<'a> {
     let is_former_pid = who.is_pid()
@@ -118,11 +117,25 @@ fn trace_delivered<'a>(cx: &'a Context, who: Term<'a>) -> BifResult<'a> {
     let (caller, reference) =
         (cx.process().pid, cx.reference(purlin_term::identifier::next_reference_id(), None));
     let message = OwnedTerm::new(cx.make((atom!("trace_delivered"), who, reference)));
-    let finish = move || scheduler::after_epoch(move || _ = process::send(caller, message));
-    match who.as_pid() {
-        // It reports a message when it handles the signal.
-        Some(pid) if table::observed_kinds(pid) != 0 => process::request(pid, |_| finish()),
-        _ => finish(),
+    let delivery = Arc::new(Delivery(caller, Some(message)));
+    // These report signals when they handle them.
+    let reports_signals =
+        |address| tracee::get(address).is_some_and(|tracee| tracee.flags() & (RECEIVE | PROCS) != 0);
+    let tracees = if who == atom!("all") { tracee::addresses() } else { Vec::from_iter(who.decode()) };
+    cx.handle_signals();
+    for pid in tracees.into_iter().filter(|&each| reports_signals(each)).filter_map(Address::as_pid) {
+        let delivery = delivery.clone();
+        (pid != caller).then(|| process::request(pid, move |_| drop(delivery)));
     }
     Ok(reference)
+}
+
+/// Once it is dropped, and the events that are being made are done, the process gets the message.
+struct Delivery(Pid, Option<OwnedTerm>);
+
+impl Drop for Delivery {
+    fn drop(&mut self) {
+        let (caller, message) = (self.0, self.1.take());
+        scheduler::after_epoch(move || _ = message.map(|message| process::send(caller, message)));
+    }
 }

@@ -49,7 +49,10 @@ fn report_own(cx: &Context, tracee: &Tracee, event: &Event<'_>) {
         |flags, family, tag, subject| tracee.report(cx, flags, Report::new(cx, family, tag, subject));
     let relation = |tag, other| report(flags::PROCS, "procs", tag, other);
     let running = |tag| {
-        let place = cx.current_function().map_or(Term::int(0), |function| heap.make(function));
+        let function =
+            cx.current_function().filter(|&function| function != (atom!("erlang"), atom!("yield"), 0));
+        let place =
+            function.or_else(|| cx.calling_function()).map_or(Term::int(0), |function| heap.make(function));
         report(flags::RUNNING | flags::RUNNING_PROCS, "running_procs", tag, place)
     };
     let collection = |tag, words: usize| {
@@ -61,9 +64,11 @@ fn report_own(cx: &Context, tracee: &Tracee, event: &Event<'_>) {
         meter.lock().stop(cx);
     }
     match *event {
-        Event::Arrival { message } => messages::arrived(cx, tracee, Some(message)),
+        Event::Arrival { message, other_node } => messages::arrived(cx, tracee, other_node, message),
         Event::Removal { message, serial } => sequential::received(cx, tracee, serial, message),
-        Event::Timeout => messages::arrived(cx, tracee, None),
+        Event::Timeout => {
+            messages::arrived(cx, tracee, Some(atom!("clock_service")), atom!("timeout").term())
+        }
         Event::Link(other) => {
             relation(atom!("link"), other);
             other

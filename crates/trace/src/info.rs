@@ -121,7 +121,7 @@ fn describe<'a>(cx: &'a Context, pattern: &Pattern, item: &str, is_default: bool
             pattern.global.as_ref().or(pattern.local.as_ref()).map_or(FALSE, |filter| filter.source(cx))
         }
         "meta" => match &pattern.meta {
-            Some((tracer, _)) if !tracer.is_alive(cx, atom::UNDEFINED.term()) => Term::NIL,
+            Some(_) if pattern.is_meta_tracer_gone.load(std::sync::atomic::Ordering::Relaxed) => Term::NIL,
             meta => meta.as_ref().map_or(FALSE, |meta| meta.0.term(cx)),
         },
         "meta_match_spec" => pattern.meta.as_ref().map_or(FALSE, |meta| meta.1.source(cx)),

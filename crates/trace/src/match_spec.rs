@@ -13,7 +13,6 @@ use crate::flags::{self, Request};
 use crate::sequential;
 use crate::session::Session;
 use crate::tracee::{self, Attachment};
-use crate::tracer::Tracer;
 
 pub static CONTROL_WORD: AtomicU32 = AtomicU32::new(0);
 
@@ -69,9 +68,11 @@ impl Filter {
     pub fn compile(source: Term<'_>, dialect: Dialect) -> BifResult<'static, Filter> {
         match Spec::compile_for_tracing(source, dialect) {
             _ if source.is_nil() => Ok(Filter::ANY),
-            Ok(spec) => Ok(Filter(Some(Arc::new((spec, OwnedTerm::new(source)))))),
-            Err(SpecError::Invalid(_)) => Err(Raise::BADARG.because(atom!("match_spec").term())),
+            Ok(spec) if has_valid_depths(source) => {
+                Ok(Filter(Some(Arc::new((spec, OwnedTerm::new(source))))))
+            }
             Err(SpecError::TooDeep) => Err(Raise::SYSTEM_LIMIT),
+            _ => Err(Raise::BADARG.because(atom!("match_spec").term())),
         }
     }
 
@@ -83,29 +84,43 @@ impl Filter {
         self.0.as_ref().map_or(Term::NIL, |compiled| compiled.1.copy_to(heap))
     }
 
-    /// `tracer` is whom the event is for. None if it does not match.
-    pub fn run(
-        &self,
-        cx: &Context,
-        session: &Arc<Session>,
-        tracer: &Tracer,
-        arguments: &[Term<'_>],
-    ) -> Option<Verdict> {
+    /// None if it does not match.
+    pub fn run(&self, cx: &Context, session: &Arc<Session>, arguments: &[Term<'_>]) -> Option<Verdict> {
         let Some(compiled) = &self.0 else { return Some(Verdict::default()) };
         let heap = Heap::new();
-        run(&compiled.0, cx, Some((session, tracer)), heap.list(arguments.iter().copied()))
+        run(&compiled.0, cx, Some(session), heap.list(arguments.iter().copied()))
     }
+}
+
+/// The argument of `current_stacktrace` must be a plain number.
+fn has_valid_depths(source: Term<'_>) -> bool {
+    let mut pending: Vec<_> =
+        source.cells().filter_map(|clause| clause.as_tuple()?.last().copied()).collect();
+    while let Some(term) = pending.pop() {
+        match term.as_tuple() {
+            Some(&[name, depth])
+                if name == atom!("current_stacktrace") && depth.decode::<usize>().is_none() =>
+            {
+                return false;
+            }
+            Some(&[name, _]) if name == atom!("const") => (),
+            Some(&[built]) => pending.extend(built.as_tuple().unwrap_or_default()),
+            Some(call) => pending.extend(call),
+            None => pending.extend(term.as_cell().into_iter().flatten()),
+        }
+    }
+    true
 }
 
 fn run<'a>(
     spec: &'a Spec,
     cx: &'a Context,
-    owner: Option<(&Arc<Session>, &Tracer)>,
+    owner: Option<&Arc<Session>>,
     arguments: Term<'a>,
 ) -> Option<Verdict> {
     let run = Run { owner, verdict: RefCell::default(), silence: Cell::new(None) };
     spec.run_with(cx, arguments, Some(&run))?;
-    if let (Some(is_silent), Some((session, _))) = (run.silence.get(), owner) {
+    if let (Some(is_silent), Some(session)) = (run.silence.get(), owner) {
         let silent = if is_silent { flags::SILENT } else { 0 };
         tracee::update(cx.process().pid.into(), session, |former| {
             former.map(|former| Attachment { flags: former.flags & !flags::SILENT | silent, ..former })
@@ -116,7 +131,7 @@ fn run<'a>(
 
 struct Run<'r> {
     /// None in a test, which changes nothing.
-    owner: Option<(&'r Arc<Session>, &'r Tracer)>,
+    owner: Option<&'r Arc<Session>>,
     verdict: RefCell<Verdict>,
     silence: Cell<Option<bool>>,
 }
@@ -136,11 +151,12 @@ impl Run<'_> {
             _ => cx.process().pid.into(),
         };
         let (off, on) = (Request::parse(off)?, Request::parse(on)?);
-        let Some((session, own)) = self.owner else { return Some(false) };
+        let Some(session) = self.owner else { return Some(false) };
         let former = tracee::attachment(cx, address, session);
-        let caller = tracee::attachment(cx, cx.process().pid.into(), session);
-        let tracer =
-            on.tracer.or(off.tracer).or(caller.map(|caller| caller.tracer)).unwrap_or_else(|| own.clone());
+        let caller = tracee::attachment(cx, cx.process().pid.into(), session).map(|caller| caller.tracer);
+        let Some(tracer) = on.tracer.or(off.tracer).or(session.tracer.clone()).or(caller) else {
+            return tracee::update(address, session, |_| None).then_some(former.is_some());
+        };
         let before = former.as_ref().map_or(0, |former| former.flags);
         let flags = before & !off.flags | on.flags;
         let is_changed = flags != before || former.is_some_and(|former| former.tracer != tracer);

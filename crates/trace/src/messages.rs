@@ -5,7 +5,7 @@ use std::cell::Cell;
 use purlin_term::identifier::this_node;
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::Context;
-use purlin_vm::observer::kinds;
+use purlin_vm::observer::{self, kinds};
 use purlin_vm::process::{Address, Signal, registry, send_signal, table};
 
 use crate::flags;
@@ -28,7 +28,7 @@ fn report_if_matched(
     report: Report<'_>,
 ) {
     let filter = filter(&own.session.settings.read()).clone();
-    let verdict = filter.and_then(|filter| filter.run(cx, &own.session, &own.tracer, arguments));
+    let verdict = filter.and_then(|filter| filter.run(cx, &own.session, arguments));
     let Some(verdict) = verdict.filter(|verdict| !verdict.is_muted()) else { return };
     // The specification may have changed the flags.
     let now = tracee::current(cx);
@@ -59,10 +59,19 @@ pub fn send<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, priority: bool
         tracee
             .with(flags::SEND)
             .for_each(|own| report_if_matched(cx, own, |all| &all.send, &[to, message], report));
-        token = sequential::stamp(cx, &tracee, receiver.flatten().map_or(to, Address::term), message);
+        token = sequential::stamp(
+            cx,
+            &tracee,
+            receiver.flatten().filter(|_| !to.is_reference()).map_or(to, Address::term),
+            message,
+        );
     }
     let Some(pid) = receiver.flatten().and_then(Address::as_pid) else { return false };
-    if token.is_none() && table::observed_kinds(pid) & kinds::ARRIVALS == 0 {
+    // A plain message would go straight into the mailbox of a waiting process, unseen by the system monitor.
+    if token.is_none()
+        && table::observed_kinds(pid) & kinds::ARRIVALS == 0
+        && !observer::is_anything_observed_in_all()
+    {
         return false;
     }
     let message = OwnedTerm::new(message);
@@ -89,11 +98,9 @@ pub fn send<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, priority: bool
     true
 }
 
-/// With no message, the time of a `receive` is up.
-pub fn arrived(cx: &Context, tracee: &tracee::Tracee, message: Option<Term<'_>>) {
+pub fn arrived(cx: &Context, tracee: &tracee::Tracee, other_node: Option<Atom>, message: Term<'_>) {
     let sender = SENDER.take().map_or(atom::UNDEFINED.term(), Pid::term);
-    let node = if message.is_some() { this_node().0 } else { atom!("clock_service") };
-    let message = message.unwrap_or(atom!("timeout").term());
+    let node = other_node.unwrap_or_else(|| this_node().0);
     let report = Report::new(cx, "receive", atom!("receive"), message);
     for own in tracee.with(flags::RECEIVE) {
         report_if_matched(cx, own, |all| &all.receive, &[node.term(), sender, message], report);

@@ -1,6 +1,6 @@
 //! Trace patterns: which functions each session traces, and how.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
@@ -22,6 +22,8 @@ pub struct Pattern {
     pub global: Option<Filter>,
     pub local: Option<Filter>,
     pub meta: Option<(Tracer, Filter)>,
+    /// Set by the first call that finds it so.
+    pub is_meta_tracer_gone: Arc<AtomicBool>,
     /// By [`Measure`](crate::profile::Measure).
     pub profiles: [Option<Arc<Profile>>; 3],
 }
@@ -52,6 +54,14 @@ pub fn of(function: &Function) -> Option<Patterns> {
 impl Pattern {
     pub fn is_empty(&self) -> bool {
         self.watch() == Watch::Nobody
+    }
+
+    /// Whether the meta tracer is still there.
+    pub fn check_meta_tracer(&self, cx: &Context, tracer: &Tracer) -> bool {
+        if !tracer.is_alive(cx, cx.process().pid.term()) {
+            self.is_meta_tracer_gone.store(true, Relaxed);
+        }
+        !self.is_meta_tracer_gone.load(Relaxed)
     }
 
     fn watch(&self) -> Watch {
@@ -135,6 +145,7 @@ impl Change {
             pattern.local = filter.clone();
         }
         if let Some(tracer) = &self.meta {
+            pattern.is_meta_tracer_gone = Arc::default();
             pattern.meta = filter.map(|filter| (tracer.clone(), filter));
         }
         for (profile, _) in pattern.profiles.iter_mut().zip(self.measures).filter(|pair| pair.1) {
@@ -295,6 +306,13 @@ fn set_pattern<'a>(
         _ => {
             let _changing = CHANGING.lock();
             let targets = select(what, change.is_global).ok_or(Raise::BADARG)?;
+            if change.is_global && matches!(change.action, Action::Set(_)) {
+                // Even a function that is not exported loses its other patterns.
+                let all = select(what, false).unwrap_or_default();
+                edit(&session, &all, |pattern| {
+                    *pattern = Pattern { global: pattern.global.take(), ..Pattern::default() }
+                });
+            }
             let count = targets.iter().map(|target| target.1.len()).sum();
             if !edit(&session, &targets, |pattern| change.apply(pattern)) {
                 return Ok(count);

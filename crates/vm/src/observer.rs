@@ -24,6 +24,7 @@ pub enum Event<'a> {
     /// A message is about to join the mailbox.
     Arrival {
         message: Term<'a>,
+        other_node: Option<Atom>,
     },
     /// A `receive` has taken the message with this serial number.
     Removal {

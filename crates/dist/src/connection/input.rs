@@ -68,6 +68,10 @@ impl EncodedMessage for Message {
     fn bytes(&self) -> usize {
         size_of::<Message>() + self.terms.rest().len()
     }
+
+    fn node(&self) -> Atom {
+        self.node
+    }
 }
 
 /// Where a message or an explicit exit signal goes.

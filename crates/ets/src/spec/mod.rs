@@ -74,7 +74,7 @@ impl Spec {
             let head = match (dialect, head.as_tuple()) {
                 (None, _) => head,
                 (_, Some(arguments)) => heap.list(arguments.iter().copied()),
-                _ if head.as_list().is_some() || head.is_atom() && !is_ground(head) => head,
+                _ if head.is_list() || head.is_atom() && !is_ground(head) => head,
                 _ => return invalid("The head of a clause is neither a list nor a variable."),
             };
             let pattern = Pattern::compile(head, &mut variables)?;

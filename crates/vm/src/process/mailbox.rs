@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use purlin_term::{Heap, OwnedTerm, Term};
+use purlin_term::{Atom, Heap, OwnedTerm, Term};
 
 /// Forgetting a marker only costs a longer scan.
 const MAX_MARKERS: usize = 8;
@@ -16,6 +16,8 @@ pub trait EncodedMessage: Send {
     fn decode<'a>(&self, heap: &'a Heap) -> Option<Term<'a>>;
 
     fn bytes(&self) -> usize;
+
+    fn node(&self) -> Atom;
 }
 
 pub(super) enum Body {

@@ -105,6 +105,7 @@ impl Context {
 
     #[cold]
     fn announce_arrival(&self, body: &mut Body) {
+        let other_node = if let Body::Encoded(encoded) = body { Some(encoded.node()) } else { None };
         if let Body::Encoded(encoded) = body
             && let Some(decoded) = encoded.decode(self)
         {
@@ -115,7 +116,7 @@ impl Context {
             Body::OnHeap(term) => *term,
             Body::Encoded(_) => return,
         };
-        self.announce(|| Event::Arrival { message });
+        self.announce(|| Event::Arrival { message, other_node });
     }
 
     /// A list of copies of the messages.

@@ -210,7 +210,11 @@ impl Context {
             Signal::Exit { from, kind: ExitKind::Link, reason } => {
                 let link = process.relations().links.remove(&from);
                 if let Some(Link::Active { priority }) = link {
-                    self.observe(kinds::RELATIONS, || Event::GettingUnlinked(from.term()));
+                    if self.is_observed(kinds::RELATIONS)
+                        && (process.traps_exits.get() || reason.get() == atom!("normal"))
+                    {
+                        self.announce(|| Event::GettingUnlinked(from.term()));
+                    }
                     self.handle_exit(from.term(), reason, priority);
                 }
             }
