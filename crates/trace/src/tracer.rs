@@ -105,7 +105,9 @@ impl Tracer {
                 deliver(*address, heap.tuple(&parts));
             }
             Tracer::Module(module, state) => {
-                let answer = call(cx, *module, "enabled", family, &[tag.term(), state.get(), tracee]);
+                let asked =
+                    if matches!(tag.text(), "return_from" | "exception_from") { atom!("call") } else { tag };
+                let answer = call(cx, *module, "enabled", family, &[asked.term(), state.get(), tracee]);
                 if answer.is_none_or(|answer| answer != atom!("trace")) {
                     return;
                 }
