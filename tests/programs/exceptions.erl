@@ -20,6 +20,9 @@ main() ->
     ?SAME({thrown, {'EXIT', gone}}, {catch throw(?H(thrown)), catch exit(?H(gone))}),
     {'EXIT', {oops, [_ | _]}} = (catch error(?H(oops))),
     hot(fun(N) -> ?SAME({N, {exit, N}, N}, nested(N)) end),
+    {oops, [{?MODULE, applying, 3, _} | _]} = traced(fun() -> applying(?H(erlang), ?H(error), ?H([oops])) end),
+    {oops, [{?MODULE, applying, 3, _} | _]} = traced(fun() -> applying(?H(erlang), ?H(apply), ?H([erlang, error, [oops]])) end),
+    {oops, [{?MODULE, calling, 2, _} | _]} = traced(fun() -> calling(?H(erlang), ?H(error)) end),
     ?SAME({throw, bottom}, outcome(fun() -> descend(?H(2000)) end)).
 
 inner(X) -> [X + 1].
@@ -28,6 +31,8 @@ outer(X) -> {inner(X)}.
 guarded(X) -> try {ok, outer(X)} catch error:Reason:Stack -> {Reason, Stack} end.
 traced(Fun) -> try Fun() catch error:Reason:Stack -> {Reason, Stack} end.
 only_one(1) -> one.
+applying(Module, Function, Arguments) -> apply(Module, Function, Arguments).
+calling(Module, Function) -> Module:Function(oops).
 
 nested(N) ->
     Kept = ?H([N]),

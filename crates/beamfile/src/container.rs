@@ -33,6 +33,13 @@ pub fn chunk(bytes: &[u8], id: &[u8; 4]) -> Result<Option<Vec<u8>>, Error> {
     Ok(Chunks::split(&uncompressed(bytes)?)?.get(id).map(<[u8]>::to_vec))
 }
 
+/// The MD5 of a module, even of one that could not be loaded.
+pub fn module_md5(bytes: &[u8]) -> Result<[u8; 16], Error> {
+    let bytes = uncompressed(bytes)?;
+    let chunks = Chunks::split(&bytes)?;
+    chunks.required("Code").map(|_| chunks.md5())
+}
+
 /// The chunk that `purlin precompile` adds. Other runtimes ignore it.
 pub const NATIVE_CODE: &[u8; 4] = b"Prln";
 

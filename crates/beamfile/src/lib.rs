@@ -14,7 +14,7 @@ mod reader;
 mod tables;
 mod types;
 
-pub use container::{NATIVE_CODE, chunk, uncompressed, with_chunk};
+pub use container::{NATIVE_CODE, chunk, module_md5, uncompressed, with_chunk};
 pub use error::Error;
 pub use file::{BeamFile, FunctionInfo};
 pub use lines::LineTable;

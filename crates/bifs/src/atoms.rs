@@ -53,7 +53,12 @@ fn binary_text<'a>(bytes: &[u8], encoding: Encoding) -> BifResult<'a, Cow<'_, st
     if encoding == Encoding::Latin1 && !bytes.is_ascii() {
         return Ok(bytes.iter().copied().map(char::from).collect());
     }
-    str::from_utf8(bytes).ok().map(Cow::Borrowed).or_badarg()
+    // As on stock, being too long counts before what is wrong further on.
+    let is_too_long =
+        || bytes.utf8_chunks().next().is_some_and(|chunk| chunk.valid().chars().count() > MAX_LENGTH);
+    str::from_utf8(bytes)
+        .map(Cow::Borrowed)
+        .map_err(|_| if is_too_long() { Raise::SYSTEM_LIMIT } else { Raise::BADARG })
 }
 
 #[bif("erlang:binary_to_atom/2", reads)]
@@ -63,5 +68,5 @@ fn binary_to_atom(text: Binary<'_>, encoding: Encoding) -> BifResult<'_, Atom> {
 
 #[bif("erlang:binary_to_existing_atom/2", reads)]
 fn binary_to_existing_atom(text: Binary<'_>, encoding: Encoding) -> BifResult<'_, Atom> {
-    Atom::existing(&binary_text(&text, encoding)?).or_badarg()
+    Atom::existing(&binary_text(&text, encoding).ok().or_badarg()?).or_badarg()
 }

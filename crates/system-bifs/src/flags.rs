@@ -34,7 +34,12 @@ pub fn system_requests_limit() -> usize {
 }
 
 pub fn system_logger() -> Term<'static> {
-    *report::SYSTEM_LOGGER.read()
+    let chosen = *report::SYSTEM_LOGGER.read();
+    if chosen.as_pid().is_none_or(purlin_vm::process::table::exists) {
+        chosen
+    } else {
+        atom!("logger").term()
+    }
 }
 
 pub fn schedulers_online() -> usize {

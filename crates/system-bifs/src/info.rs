@@ -155,9 +155,12 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "break_ignored" => Term::bool(settings::get().break_ignored),
         "taints" => cx.list(TAINTS.lock().iter().copied()),
         "c_compiler_used" => cx.make((atom::UNDEFINED, atom::UNDEFINED)),
-        "snifs" => {
-            cx.list(Bif::all().iter().map(|bif| (Atom::named(bif.module), Atom::named(bif.name), bif.arity)))
-        }
+        "snifs" => cx.list(
+            Bif::all()
+                .iter()
+                .filter(|bif| bif.module != "purlin")
+                .map(|bif| (Atom::named(bif.module), Atom::named(bif.name), bif.arity)),
+        ),
         _ => return None,
     })
 }

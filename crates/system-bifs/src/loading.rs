@@ -155,7 +155,7 @@ fn beamfile_chunk<'a>(cx: &'a Context, file: Binary<'a>, id: Vec<u8>) -> BifResu
 
 #[bif("erts_internal:beamfile_module_md5/1", pure)]
 fn beamfile_module_md5<'a>(cx: &'a Context, file: Binary<'a>) -> Term<'a> {
-    purlin_beamfile::BeamFile::parse(&file).map_or(atom::UNDEFINED.term(), |file| cx.binary(&file.md5))
+    purlin_beamfile::module_md5(&file).map_or(atom::UNDEFINED.term(), |md5| cx.binary(&md5))
 }
 
 #[bif("code:coverage_support/0", reads)]

@@ -5,7 +5,7 @@ use purlin_term::{Atom, Callable, List, Term, atom};
 
 use super::errors::tagged;
 use crate::bif::{Schedule, Target};
-use crate::{BifResult, Context, Raise, bif};
+use crate::{Bif, BifResult, Context, Raise, bif};
 
 const MAX_ARITY: usize = 255;
 
@@ -20,7 +20,41 @@ pub fn fun_to_apply<'a>(cx: &'a Context, all: &'a [Term<'a>]) -> BifResult<'a> {
         let call = [*module, *function, cx.list(arguments.iter().copied())];
         return Err(cx.failure_of(atom!("erlang"), atom!("apply"), &call, atom::BADARG.term()));
     };
+    if module == atom!("erlang") {
+        raise_if_asked(cx, function, arguments)?;
+    }
     Ok(cx.fun(cx.export(module, function, arguments.len() as u32), []))
+}
+
+/// Raises what this function of `erlang` would, if raising is all that it does. A tail call of one
+/// must not get that far, since the stack trace starts with the caller.
+#[cold]
+fn raise_if_asked<'a>(cx: &'a Context, function: Atom, arguments: &[Term<'a>]) -> BifResult<'a, ()> {
+    match (function.text(), arguments) {
+        ("apply", &[module, function, list]) => check_applied(cx, module, function, list).map(drop),
+        ("error", _) | ("exit" | "throw", [_]) => Bif::find(atom!("erlang"), function, arguments.len())
+            .map_or(Ok(()), |bif| bif.call(cx, arguments).map(drop)),
+        _ => Ok(()),
+    }
+}
+
+/// Comes before a tail call of `apply/3`, with its arguments.
+#[bif(pure)]
+pub fn check_applied<'a>(
+    cx: &'a Context,
+    mut module: Term<'a>,
+    mut function: Term<'a>,
+    mut list: Term<'a>,
+) -> BifResult<'a, bool> {
+    while module == atom!("erlang")
+        && let (Some(name), Some(cells)) = (function.as_atom(), list.as_list())
+    {
+        match cells.take(4).collect::<ArrayVec<_, 4>>()[..] {
+            [a, b, c] if name == atom!("apply") => (module, function, list) = (a, b, c),
+            ref arguments => return raise_if_asked(cx, name, arguments).map(|()| true),
+        }
+    }
+    Ok(true)
 }
 
 #[bif("erlang:apply/2")]

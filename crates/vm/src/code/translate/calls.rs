@@ -106,6 +106,9 @@ impl Translator<'_> {
             (Callee::Bif(bif), _) if !runs_erlang(bif) => self.emit(Op::Call { callee, arity }),
             (_, None) => self.emit(Op::Call { callee, arity }),
             (_, Some(frame)) => {
+                if matches!(callee, Callee::Bif(bif) if (bif.name, bif.arity) == ("apply", 3)) {
+                    self.helper(&apply::CHECK_APPLIED, &registers(), DISCARD, RAISE);
+                }
                 self.deallocate(frame);
                 return self.emit(Op::TailCall { callee, arity });
             }
