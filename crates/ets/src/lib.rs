@@ -1,10 +1,13 @@
 //! Terms that processes share: ETS tables and persistent terms.
 
 mod bifs;
+mod lock;
+mod names;
 mod persistent;
 mod registry;
 pub mod spec;
 mod store;
 mod table;
 
-pub use registry::{memory_bytes, summaries, table_count};
+pub use persistent::each_persistent_term;
+pub use registry::{describe, memory_bytes, table_count};

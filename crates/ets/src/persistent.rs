@@ -83,6 +83,11 @@ fn get_all(cx: &Context) -> Term<'_> {
     cx.list(TERMS.read().iter().map(|(entry, _)| (entry.key.copy_to(cx), entry.value)))
 }
 
+/// Shows `visit` each key and value.
+pub fn each_persistent_term(mut visit: impl FnMut(Term<'_>, Term<'_>)) {
+    TERMS.read().iter().for_each(|(entry, _)| visit(entry.key.get(), entry.value));
+}
+
 #[bif("persistent_term:put/2", writes)]
 fn put(key: Term<'_>, value: Term<'_>) -> BifResult<'static, Atom> {
     store(key, value, true)

@@ -1,16 +1,17 @@
-//! Which tables exist, their names, and what becomes of them when a process exits.
+//! Which tables exist, and what becomes of them when a process exits.
 //!
-//! A table's lock is taken before the locks here, never after.
+//! A table's locks are taken before the locks here, never after.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Once};
+use std::sync::Once;
 
-use foldhash::HashMap;
-use parking_lot::{Mutex, RwLock};
-use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
+use parking_lot::Mutex;
+use purlin_term::{OwnedTerm, Pid, Term, atom};
 use purlin_vm::{Context, process};
 
-use crate::table::{Handle, State};
+use crate::names;
+use crate::store::Store;
+use crate::table::{Access, Handle, State, clear};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -18,25 +19,8 @@ pub enum Role {
     Fixer,
 }
 
-static NAMES: LazyLock<RwLock<HashMap<Atom, Handle<'static>>>> = LazyLock::new(Default::default);
 /// What each process has to give up when it exits, by the table's number.
 static ROLES: Mutex<BTreeMap<(Pid, u64, Role), Handle<'static>>> = Mutex::new(BTreeMap::new());
-
-#[inline]
-pub fn named(name: Atom) -> Option<Handle<'static>> {
-    NAMES.read().get(&name).map(|table| Handle::Named(table.resource().share(), name))
-}
-
-/// Gives the table a name in place of its former one, unless the name is taken.
-pub fn claim_name(name: Atom, former: Option<Atom>, table: &Handle<'_>) -> bool {
-    let mut names = NAMES.write();
-    if names.contains_key(&name) {
-        return false;
-    }
-    former.and_then(|former| names.remove(&former));
-    names.insert(name, table.share());
-    true
-}
 
 /// False if the process is not alive.
 pub fn add_role(pid: Pid, role: Role, table: &Handle<'_>) -> bool {
@@ -62,25 +46,44 @@ pub fn table_count() -> usize {
     all().len()
 }
 
-/// The owner, name and size of each table.
-pub fn summaries() -> Vec<(Pid, Atom, usize)> {
-    all().iter().map(|table| table.state.read()).map(|it| (it.owner, it.name, it.store.len())).collect()
+/// The tables' sections of a crash dump.
+pub fn describe() -> String {
+    let section = |table: &Handle<'_>| {
+        let (state, tuning, id) = (table.state.read(), table.tuning, table.resource().id());
+        let (access, name) = (state.access, state.access.name.term());
+        let identifier = OwnedTerm::build(|heap| heap.resource(table.resource().share()));
+        format!(
+            "=ets:{}\nSlot: {id}\nTable: {}\nName: {name}\nFixed: {}\nObjects: {}\nWords: {}\nType: {}\n\
+             Protection: {}\nCompressed: {}\nWrite Concurrency: {}\nRead Concurrency: {}\n",
+            access.owner.term(),
+            if table.is_named { name } else { identifier.get() },
+            !state.fixers.is_empty(),
+            table.total(Store::len),
+            table.total(Store::words),
+            table.kind.name(),
+            access.protection.name(),
+            tuning.compressed,
+            tuning.write_concurrency,
+            tuning.read_concurrency
+        )
+    };
+    all().iter().map(section).collect()
 }
 
 pub fn memory_bytes() -> usize {
-    all().iter().map(|table| 8 * table.state.read().store.words()).sum()
+    all().iter().map(|table| 8 * table.total(Store::words)).sum()
 }
 
 pub fn delete(table: &Handle<'_>, state: &mut State) {
-    state.is_deleted = true;
+    let mut parts = table.set_access(state, Access { is_deleted: true, ..state.access });
+    parts.iter_mut().for_each(|part| part.store.set_fixed(false));
     state.heir = None;
     if table.is_named {
-        NAMES.write().remove(&state.name);
+        names::release(state.access.name);
     }
-    remove_role(state.owner, Role::Owner, table);
+    remove_role(state.access.owner, Role::Owner, table);
     state.fixers.drain(..).for_each(|(fixer, _)| remove_role(fixer, Role::Fixer, table));
-    state.store.set_fixed(false);
-    state.clear();
+    clear(&mut parts);
 }
 
 /// Makes another process the owner, and tells it if there is a gift. False if it is not alive.
@@ -91,10 +94,11 @@ pub fn transfer(
     to: Pid,
     gift: Option<Term<'_>>,
 ) -> bool {
-    if to == state.owner || !add_role(to, Role::Owner, table) {
+    let from = state.access.owner;
+    if to == from || !add_role(to, Role::Owner, table) {
         return false;
     }
-    let from = std::mem::replace(&mut state.owner, to);
+    table.set_access(state, Access { owner: to, ..state.access });
     remove_role(from, Role::Owner, table);
     if let Some(gift) = gift {
         process::send(
@@ -113,8 +117,8 @@ fn give_up_roles(cx: &Context, _reason: Term<'_>) {
         let state = &mut *table.state.write();
         remove_role(pid, Role::Fixer, &table);
         state.fixers.retain(|&(fixer, _)| fixer != pid);
-        state.update_fixation();
-        if state.owner == pid && !state.is_deleted {
+        table.update_fixation(state);
+        if state.access.owner == pid && !state.access.is_deleted {
             let heir =
                 state.heir.as_ref().map(|heir| (heir.pid, heir.gift.as_ref().map(|gift| gift.copy_to(cx))));
             if !heir.is_some_and(|(heir, gift)| transfer(cx, &table, state, heir, gift)) {

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use purlin_term::{Atom, Binary, Heap, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif};
+use unicode_normalization::UnicodeNormalization;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -82,6 +83,11 @@ fn native_to_name<'a>(cx: &'a Context, native: Binary<'a>) -> Term<'a> {
         Encoding::Utf8(treatment) if str::from_utf8(&native).is_err() => cx.make((atom::ERROR, treatment)),
         _ => decode(cx, &native),
     }
+}
+
+#[bif("prim_file:internal_normalize_utf8/1", pure)]
+fn normalize(native: Binary<'_>) -> BifResult<'static, String> {
+    Ok(str::from_utf8(&native).map_err(|_| Raise::BADARG)?.nfc().collect())
 }
 
 #[bif("prim_file:is_translatable/1", reads)]

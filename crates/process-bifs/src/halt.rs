@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use purlin_term::{Atom, Term, atom};
-use purlin_vm::{BifResult, Raise, bif, scheduler};
+use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 use crate::options::{bad_option, option_list};
 
@@ -13,7 +13,7 @@ const FLUSH_TIMEOUT_STATUS: i32 = 255;
 pub static FLUSH_TIMEOUT: OnceLock<u32> = OnceLock::new();
 
 #[bif("erlang:halt/2")]
-fn halt(status: Term<'_>, options: Term<'_>) -> BifResult<'static> {
+fn halt<'a>(cx: &'a Context, status: Term<'a>, options: Term<'a>) -> BifResult<'a> {
     let (mut flush, mut flush_timeout) = (true, FLUSH_TIMEOUT.get().copied());
     for option in option_list(Some(options))? {
         let (name, value) = option.decode::<(Atom, Term<'_>)>().ok_or_else(bad_option)?;
@@ -28,8 +28,10 @@ fn halt(status: Term<'_>, options: Term<'_>) -> BifResult<'static> {
         std::process::abort();
     }
     if let Some(slogan) = status.decode::<String>() {
-        eprintln!("{slogan}");
-        scheduler::halt(1, false);
+        // The caller waits, so that it is in the dump like any other process.
+        return Err(cx.wait_for_answer(|_never| {
+            scheduler::spawn_thread("crash dump", move || scheduler::crash(&slogan));
+        }));
     }
     let status = match status.as_big() {
         Some(big) => big.magnitude.first().copied().filter(|_| !big.negative),

@@ -74,6 +74,11 @@ fn process_display<'a>(cx: &'a Context, process: Term<'a>, kind: Term<'a>) -> Bi
     Err(cx.ask(pid, display, |_, shown| Ok(shown.map_or(atom::BADARG, |()| atom::TRUE).term())))
 }
 
+/// What `process_info/2` gives for one item of a process at rest.
+pub fn inspect<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    Inspection::new(cx, false).value(Atom::named(item))
+}
+
 struct Inspection<'a> {
     cx: &'a Context,
     process: &'a Process,
@@ -213,8 +218,8 @@ impl<'a> Inspection<'a> {
     fn status(&self) -> Atom {
         match self.process {
             _ if self.is_caller => atom!("running"),
+            process if purlin_vm::scheduler::is_in_dirty_call(process.pid) => atom!("running"),
             process if process.suspensions.get() > 0 => atom!("suspended"),
-            process if crate::nif_activity::dirty_call(process.pid).is_some() => atom!("running"),
             process if process.is_waiting() => atom!("waiting"),
             _ => atom!("runnable"),
         }

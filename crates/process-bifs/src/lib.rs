@@ -23,4 +23,4 @@ mod timers;
 mod trace_tokens;
 
 pub use identity::next_unique_integer;
-pub use info::collection_sizes;
+pub use info::{collection_sizes, inspect};

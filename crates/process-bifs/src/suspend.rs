@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::process::{add_exit_hook, request, send, table};
-use purlin_vm::{BifResult, Context, Raise, bif};
+use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 use crate::options::name_of;
 
@@ -55,20 +55,25 @@ fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) ->
     *count += usize::from(is_counted);
     drop(counts);
 
-    let hold = move |target: Option<&mut Context>| {
-        target.map(|target| is_first.then(|| target.process().suspend())).is_some()
+    // A dirty call cannot be stopped, so its process counts as suspended only once it ends.
+    let hold = |confirm: Box<dyn FnOnce(bool) + Send>| {
+        request(pid, move |target| {
+            let held = target.map(|target| is_first.then(|| target.process().suspend())).is_some();
+            scheduler::after_dirty_call(pid, move || confirm(held));
+        });
     };
     if !is_async {
-        return Err(cx.ask(pid, hold, move |_, held| {
-            Ok(if held { Term::bool(is_counted) } else { atom!("exited").term() })
+        let result = move |held| if held { Term::bool(is_counted) } else { atom!("exited").term() };
+        return Err(cx.wait_for_answer(|responder| {
+            hold(Box::new(move |held| responder.respond(move |_| Ok(result(held)))));
         }));
     }
-    request(pid, move |target| {
-        let state = if hold(target) { atom!("suspended") } else { atom!("exited") };
+    hold(Box::new(move |held| {
+        let state = if held { atom!("suspended") } else { atom!("exited") };
         if let Some(tag) = reply_tag {
             send(me, OwnedTerm::build(|heap| heap.make((tag.copy_to(heap), state))));
         }
-    });
+    }));
     Ok(if is_counted { atom::TRUE } else { atom::FALSE })
 }
 

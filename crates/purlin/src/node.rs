@@ -99,6 +99,9 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
     let break_ignored = options.break_mode == BreakMode::Ignore;
     let cores = scheduler::available_cores();
     let dirty_by_default = options.schedulers.map_or(cores, |threads| threads.total.min(cores));
+    let flag =
+        |wanted| options.flags.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| value.clone());
+    let ets_limit = flag("e").or_else(|| std::env::var("ERL_MAX_ETS_TABLES").ok());
     purlin_system_bifs::configure(purlin_system_bifs::Settings {
         erts_version: launch.erts_version.clone(),
         printable_range: if options.printable_unicode { atom!("unicode") } else { atom!("latin1") },
@@ -110,6 +113,9 @@ fn configure_bifs(launch: &Launch) -> std::io::Result<()> {
         break_ignored,
         dirty_cpu_schedulers: options.dirty_cpu_schedulers.map_or(dirty_by_default, |threads| threads.total),
         system_requests_limit: options.system_requests_limit,
+        ets_limit: ets_limit.and_then(|limit| limit.parse().ok()).unwrap_or(8192),
+        cpu_topology: flag("sct"),
+        detects_cpu_topology: flag("sct").or(flag("ssrct")).is_none(),
     });
     options.halt_flush_timeout.inspect(|&limit| _ = purlin_process_bifs::halt::FLUSH_TIMEOUT.set(limit));
     launch.libcrypto.clone().into_iter().for_each(purlin_nif::set_libcrypto);

@@ -55,6 +55,12 @@ fn universal_to_seconds(universal: DateTime) -> Option<i64> {
     to_fields(universal).map(|mut fields| unsafe { libc::timegm(&mut fields) })
 }
 
+/// The time as the head of a crash dump has it.
+pub fn local_time_text() -> String {
+    let Ok(((year, month, day), (hour, minute, second))) = now(Zone::Local) else { return String::new() };
+    format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+}
+
 fn now(zone: Zone) -> BifResult<'static, DateTime> {
     from_seconds(time::system().div_euclid(time::SECOND as i64), zone).ok_or(Raise::BADARG)
 }

@@ -34,12 +34,8 @@ pub fn system_requests_limit() -> usize {
 }
 
 pub fn system_logger() -> Term<'static> {
-    let chosen = *report::SYSTEM_LOGGER.read();
-    if chosen.as_pid().is_none_or(purlin_vm::process::table::exists) {
-        chosen
-    } else {
-        atom!("logger").term()
-    }
+    let logger = *report::SYSTEM_LOGGER.read();
+    if logger.as_pid().is_none_or(process::table::exists) { logger } else { atom!("logger").term() }
 }
 
 pub fn schedulers_online() -> usize {
@@ -128,6 +124,8 @@ fn set<'a>(cx: &'a Context, flag: &str, value: Term<'a>) -> Option<Term<'a>> {
             DIRTY_CPU.set_size(count_up_to(dirty_cpu_schedulers())?);
             Term::size(old)
         }
+        "microstate_accounting" => Term::bool(crate::thread_times::set_microstate_accounting(value)?),
+        "cpu_topology" => crate::processors::define(cx, value)?,
         "multi_scheduling" => set_multi_scheduling(cx.process().pid, value.as_atom()?.text())?.term(),
         "fullsweep_after" => {
             size.map(|new| cx.make(change_defaults(|flags| replace(&mut flags.fullsweep_after, new))))?
@@ -150,7 +148,9 @@ fn set<'a>(cx: &'a Context, flag: &str, value: Term<'a>) -> Option<Term<'a>> {
         "system_logger"
             if value.as_pid().is_some() || value == atom!("logger") || value == atom::UNDEFINED =>
         {
-            replace(&mut *report::SYSTEM_LOGGER.write(), value.as_immediate()?)
+            let former = system_logger();
+            *report::SYSTEM_LOGGER.write() = value.as_immediate()?;
+            former
         }
         "time_offset" if value == atom!("finalize") => purlin_process_bifs::time_warp::finalize().term(),
         _ => return None,

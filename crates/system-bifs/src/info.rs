@@ -9,7 +9,8 @@ use purlin_vm::process::{self, table};
 use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
 use purlin_vm::{Bif, BifResult, Context, Raise, bif, execution, time};
 
-use crate::{flags, settings};
+use crate::report::{self, processes};
+use crate::{allocators, flags, memory, processors, settings};
 
 const OTP_RELEASE: u32 = 29;
 const PURLIN_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -23,19 +24,69 @@ fn system_info<'a>(cx: &'a Context, item: Term<'a>) -> BifResult<'a> {
     let value = match item.decode::<(Atom, Term<'a>)>() {
         Some((name, detail)) => match (name.text(), detail.as_atom().map_or("", Atom::text)) {
             ("wordsize", "internal" | "external") => Some(Term::size(size_of::<usize>())),
-            ("cpu_topology", "defined" | "detected" | "used") => Some(atom::UNDEFINED.term()),
-            // None of stock's allocators is in use.
-            ("allocator" | "allocator_sizes", _) if detail.is_atom() => Some(Term::bool(false)),
-            ("allocator" | "allocator_sizes", _) => {
-                detail.decode::<Vec<Atom>>().map(|names| cx.list(names.into_iter().map(|name| (name, false))))
+            ("cpu_topology", which @ ("defined" | "detected" | "used")) => {
+                Some(processors::topology(cx, which))
+            }
+            (query @ ("allocator" | "allocator_sizes"), _) => {
+                let (names, is_one) = (detail.decode::<Vec<Atom>>(), detail.is_atom());
+                let names = names.or(detail.as_atom().map(|name| vec![name])).ok_or(Raise::BADARG)?;
+                return Err(memory::with_sizes(cx, move |cx, sizes| {
+                    let describe = |name| allocators::describe(cx, name, sizes, query == "allocator_sizes");
+                    Ok(if is_one {
+                        describe(names[0])
+                    } else {
+                        cx.list(names.iter().map(|&it| (it, describe(it))))
+                    })
+                }));
             }
             _ => None,
         },
+        None if item == atom!("procs") => {
+            let describe = || processes::describe_all().0;
+            return Err(cx.run_dirty(&DIRTY_IO, describe, |cx, text| Ok(cx.binary(text.as_bytes()))));
+        }
+        None if item == atom!("info") => {
+            return Err(memory::with_sizes(cx, |cx, sizes| {
+                Ok(cx.binary(report::overview("", sizes).as_bytes()))
+            }));
+        }
         None => item.as_atom().map(Atom::text).and_then(|item| {
-            [scheduling, limits, product, fixed_traits].iter().find_map(|family| family(cx, item))
+            [scheduling, limits, resources, product, fixed_traits].iter().find_map(|family| family(cx, item))
         }),
     };
     value.ok_or(Raise::BADARG)
+}
+
+fn resources<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
+    Some(match item {
+        "loaded" => cx.binary(report::module_list().as_bytes()),
+        "allocator" => allocators::settings(cx),
+        "alloc_util_allocators" => allocators::names(cx),
+        "allocated_areas" => cx.list(allocators::areas()),
+        // Programs look here to learn whether 64-bit atomics are native.
+        "ethread_info" => cx.list([("64-bit native atomics", "rust", vec!["native"])]),
+        "check_io" => {
+            let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+            let poll_set = cx.list([
+                (atom!("name"), atom!("erts_poll").term()),
+                (atom!("primary"), atom!("epoll").term()),
+                (atom!("kernel_poll"), atom!("epoll").term()),
+                (atom!("max_fds"), cx.make(most.unwrap_or(u64::MAX))),
+                (atom!("poll_threads"), Term::int(1)),
+            ]);
+            cx.list([poll_set])
+        }
+        _ => return None,
+    })
+}
+
+pub fn system_version() -> String {
+    let (all, online, erts) = (scheduler::count(), flags::schedulers_online(), &settings::get().erts_version);
+    let dirty = format!("{}:{}:{}", flags::dirty_cpu_schedulers(), DIRTY_CPU.size(), DIRTY_IO.size());
+    format!(
+        "Erlang/OTP {OTP_RELEASE} [erts-{erts}] [purlin-{PURLIN_VERSION}] [64-bit] \
+         [smp:{all}:{online}] [ds:{dirty}] [jit]\n"
+    )
 }
 
 fn scheduling<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
@@ -55,7 +106,12 @@ fn scheduling<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "dirty_io_schedulers" => Term::size(DIRTY_IO.size()),
         "logical_processors" => processors(libc::_SC_NPROCESSORS_CONF),
         "logical_processors_online" => processors(libc::_SC_NPROCESSORS_ONLN),
-        "logical_processors_available" => Term::size(scheduler::available_cores()),
+        "logical_processors_available" => Term::size(processors::available()),
+        "cpu_quota" => processors::quota().map_or(atom!("unknown").term(), Term::size),
+        "cpu_topology" => processors::topology(cx, "used"),
+        "update_cpu_info" => {
+            cx.make(if processors::update() { atom!("changed") } else { atom!("unchanged") })
+        }
         "multi_scheduling" => flags::multi_scheduling_state().term(),
         "multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked"))),
         "normal_multi_scheduling_blockers" => cx.list(flags::blockers(atom!("blocked_normal"))),
@@ -95,8 +151,7 @@ fn limits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "atom_count" => Term::size(atom::count()),
         "atom_limit" => Term::size(atom::limit()),
         "ets_count" => Term::size(purlin_ets::table_count()),
-        // As on stock, the figure is kept for old programs and limits nothing.
-        "ets_limit" => Term::int(8192),
+        "ets_limit" => Term::size(settings::get().ets_limit),
         "context_reductions" => cx.make(execution::TIME_SLICE),
         "max_integer" => cx.integer_from_words(false, &vec![u64::MAX; purlin_term::number::MAX_WORDS]),
         "heap_sizes" => cx.list(heap_sizes()),
@@ -132,14 +187,7 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "driver_version" => cx.string("3.3"),
         "purlin_version" => cx.string(PURLIN_VERSION),
         "system_architecture" => cx.string(env!("PURLIN_TARGET")),
-        "system_version" => {
-            let (all, online) = (scheduler::count(), flags::schedulers_online());
-            let dirty = format!("{}:{}:{}", flags::dirty_cpu_schedulers(), DIRTY_CPU.size(), DIRTY_IO.size());
-            cx.make(format!(
-                "Erlang/OTP {OTP_RELEASE} [erts-{erts_version}] [purlin-{PURLIN_VERSION}] [64-bit] \
-                 [smp:{all}:{online}] [ds:{dirty}] [jit]\n"
-            ))
-        }
+        "system_version" => cx.make(system_version()),
         "os_type" => {
             let name = rustix::system::uname().sysname().to_string_lossy().to_lowercase();
             cx.make((atom!("unix"), Atom::named(&name)))
@@ -177,19 +225,14 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "dynamic_trace_probes" | "ets_always_compress" => "false",
         "dynamic_trace" => "none",
         "heap_type" => "private",
-        "cpu_topology" | "modified_timing_level" | "hipe_architecture" => "undefined",
-        "cpu_quota" => "unknown",
-        "update_cpu_info" => "unchanged",
+        "modified_timing_level" | "hipe_architecture" => "undefined",
         "scheduler_bind_type" => "unbound",
         "tolerant_timeofday" => "enabled",
         "thread_pool_size" => return Some(Term::int(0)),
         "sequential_tracer" => {
             return Some(cx.make((Atom::named(item), purlin_trace::sequential::tracer(cx))));
         }
-        "alloc_util_allocators" | "allocated_areas" | "compile_info" => {
-            return Some(Term::NIL);
-        }
-        "allocator" => return Some(cx.make((atom::UNDEFINED, Term::NIL, Term::NIL, Term::NIL))),
+        "compile_info" => return Some(Term::NIL),
         _ => return None,
     };
     Some(Atom::named(name).term())

@@ -16,6 +16,11 @@ pub struct Settings {
     /// The most that may be online.
     pub dirty_cpu_schedulers: usize,
     pub system_requests_limit: Option<usize>,
+    /// As on stock, it is kept for old programs and limits nothing.
+    pub ets_limit: usize,
+    /// The value of `+sct`.
+    pub cpu_topology: Option<String>,
+    pub detects_cpu_topology: bool,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
@@ -23,6 +28,7 @@ static SETTINGS: OnceLock<Settings> = OnceLock::new();
 /// Call this before any process runs.
 pub fn configure(settings: Settings) {
     SETTINGS.get_or_init(|| settings);
+    purlin_vm::scheduler::set_dump_writer(crate::report::crash_dump::write);
 }
 
 pub fn get() -> &'static Settings {
@@ -43,4 +49,10 @@ fn warning_map() -> Atom {
 #[bif("net_kernel:dflag_unicode_io/1", reads)]
 fn dflag_unicode_io(pid: Term<'_>) -> purlin_vm::BifResult<'static, Atom> {
     pid.is_pid().then_some(atom::TRUE).ok_or(purlin_vm::Raise::BADARG)
+}
+
+/// As on a stock node that was started without `+D`.
+#[bif("erl_debugger:supported/0", pure)]
+fn debugger_is_supported() -> bool {
+    false
 }

@@ -3,13 +3,11 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use purlin_term::{Atom, Term, atom};
-use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO};
+use purlin_vm::scheduler::{self, DIRTY_CPU, DIRTY_IO, Pool};
 use purlin_vm::{BifResult, Context, Raise, bif, time};
 
-/// While wall time is measured: when that began, and how long each scheduler had been idle by then.
-static WALL_TIME_ORIGIN: Mutex<Option<(u64, Vec<u64>)>> = Mutex::new(None);
+use crate::thread_times;
 
 /// The total, and how much it has grown since this place in the code last gave it.
 macro_rules! with_growth {
@@ -28,9 +26,8 @@ fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
         let counts_running = item.contains("active_tasks");
         let normal = scheduler::statistics()
             .map(move |one| one.queue_length + usize::from(counts_running && one.is_active));
-        normal
-            .chain([DIRTY_CPU.queue_length()])
-            .chain(item.ends_with("_all").then(|| DIRTY_IO.queue_length()))
+        let dirty = |pool: &Pool| pool.queue_length() + if counts_running { pool.running() } else { 0 };
+        normal.chain([dirty(&DIRTY_CPU)]).chain(item.ends_with("_all").then(|| dirty(&DIRTY_IO)))
     };
     Ok(match item {
         "wall_clock" => cx.make(with_growth!((time::monotonic() - time::START) / time::MILLISECOND)),
@@ -59,28 +56,10 @@ fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
             let (input, output) = purlin_io::port::traffic();
             cx.make(((atom!("input"), input), (atom!("output"), output)))
         }
-        "scheduler_wall_time" | "scheduler_wall_time_all" => wall_times(cx),
-        "microstate_accounting" => atom::UNDEFINED.term(),
+        "scheduler_wall_time" | "scheduler_wall_time_all" => {
+            thread_times::wall_times(cx, item.ends_with("_all"))
+        }
+        "microstate_accounting" => thread_times::microstates(cx),
         _ => return Err(Raise::BADARG),
     })
-}
-
-fn wall_times(cx: &Context) -> Term<'_> {
-    let Some((start, idle_before)) = &*WALL_TIME_ORIGIN.lock() else { return atom::UNDEFINED.term() };
-    cx.list(scheduler::statistics().zip(idle_before).zip(1..).map(|((scheduler, &before), number)| {
-        let total = time::monotonic() - start;
-        (number, total.saturating_sub(scheduler.idle_time.saturating_sub(before)), total)
-    }))
-}
-
-/// Says whether it was on.
-#[bif("erts_internal:scheduler_wall_time/1", writes)]
-fn scheduler_wall_time(enable: bool) -> bool {
-    let mut origin = WALL_TIME_ORIGIN.lock();
-    let was_on = origin.is_some();
-    if enable != was_on {
-        *origin =
-            enable.then(|| (time::monotonic(), scheduler::statistics().map(|one| one.idle_time).collect()));
-    }
-    was_on
 }

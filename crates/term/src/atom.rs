@@ -103,6 +103,11 @@ pub fn hash_table_address() -> usize {
     ENTRIES.0.get() as usize + std::mem::offset_of!(Entry, hash) - layout::ATOM as usize / 8
 }
 
+/// Every atom, the oldest first.
+pub fn all() -> impl DoubleEndedIterator<Item = Atom> {
+    (0..count() as u32).map(Atom)
+}
+
 /// The number of atoms.
 pub fn count() -> usize {
     INDEX.read().len()

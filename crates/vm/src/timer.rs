@@ -10,9 +10,10 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use parking_lot::{Mutex, ReentrantMutex};
-use purlin_term::{Atom, OwnedTerm, Pid};
+use purlin_term::{Atom, OwnedTerm, Pid, Term};
 
 use crate::process::{self, Signal, registry, table};
+use crate::scheduler::activity::{self, Activity, ThreadKind};
 use crate::{scheduler, time};
 
 /// Identifies a timer. It is also what the timer's reference holds.
@@ -112,6 +113,19 @@ pub fn cancel(timer: TimerId) -> Option<u64> {
     removed.map(|(due, _)| due)
 }
 
+/// Shows `visit` the receiver, the message and the due time of each timer that will send one.
+pub fn each_message(mut visit: impl FnMut(Term<'_>, Term<'_>, u64)) {
+    for shard in &SHARDS {
+        for (&(due, _), action) in &shard.lock().by_time {
+            match action {
+                Action::Send(pid, message) => visit(pid.term(), message.get(), due),
+                Action::SendToName(name, message) => visit(name.term(), message.get(), due),
+                Action::Call(_) | Action::EndReceive(_) => {}
+            }
+        }
+    }
+}
+
 pub(crate) fn set_receive_timer(pid: Pid, due: u64) {
     set(TimerId { owner: Some(pid), id: RECEIVE }, due, Action::EndReceive(pid));
 }
@@ -125,6 +139,7 @@ pub(crate) fn cancel_all(pid: Pid) {
 }
 
 fn fire_timers() {
+    activity::open_account(ThreadKind::Auxiliary, 0, Activity::Auxiliary);
     loop {
         WAKES_AT.store(u64::MAX, SeqCst);
         let firing = FIRING.lock();
@@ -134,6 +149,7 @@ fn fire_timers() {
         fired.sort_by_key(|&(due, _)| due);
         fired.into_iter().for_each(|(due, action)| fire(due, action));
         drop(firing);
+        let _asleep = activity::sleep();
         match WAKES_AT.load(SeqCst) {
             u64::MAX => thread::park(),
             tick => thread::park_timeout(Duration::from_nanos(tick.saturating_sub(time::monotonic()))),

@@ -1,12 +1,12 @@
 //! Making, naming, handing over and deleting tables.
 
-use parking_lot::RwLock;
 use purlin_term::{Atom, List, OwnedTerm, Pid, Resource, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif, process, scheduler, time};
 
+use crate::names;
 use crate::registry::{self, Role};
-use crate::store::{Kind, Store};
-use crate::table::{Handle, Heir, Protection, State, Table, Tuning, badarg};
+use crate::store::Kind;
+use crate::table::{Access, Handle, Heir, Protection, Table, Tuning, badarg};
 
 fn protection(name: Term<'_>) -> Option<Protection> {
     match name.as_atom()?.text() {
@@ -53,7 +53,7 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
             ("heir", values) => successor = heir(values)?,
             ("read_concurrency", [value]) => read_concurrency = value.as_bool()?,
             ("decentralized_counters", [value]) => decentralized = Some(value.as_bool()?),
-            // It tunes locks that only stock has.
+            // The number of parts follows that of the schedulers.
             ("write_concurrency", [value])
                 if matches!(split_option(*value)?, ("debug_hash_fixed_number_of_locks", [_])) =>
             {
@@ -71,19 +71,9 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
     }
     let by_default = kind == Kind::OrderedSet || write_concurrency == atom!("auto");
     let decentralized_counters = write_concurrency != atom::FALSE && decentralized.unwrap_or(by_default);
-    let state = State {
-        store: Store::new(kind, key_index),
-        name,
-        owner,
-        heir: successor,
-        protection: access,
-        is_deleted: false,
-        fixers: Vec::new(),
-        fixed_at: 0,
-        paused_traversals: 0,
-    };
+    let access = Access { name, owner, protection: access, is_deleted: false };
     let tuning = Tuning { compressed, read_concurrency, write_concurrency, decentralized_counters };
-    Some(Table { kind, key_index, is_named, tuning, state: RwLock::new(state) })
+    Some(Table::new(kind, key_index, is_named, tuning, access, successor))
 }
 
 #[bif("ets:new/2", writes)]
@@ -92,7 +82,7 @@ fn new<'a>(cx: &'a Context, name: Atom, options: List<'a>) -> BifResult<'a> {
     let table = make_table(name, owner, options).ok_or(Raise::BADARG)?;
     let table = Handle::Shared(Resource::new(table, size_of::<Table>()));
     let state = table.state.write();
-    if table.is_named && !registry::claim_name(name, None, &table) {
+    if table.is_named && !names::claim(name, None, table.resource()) {
         return Err(badarg(atom!("already_exists")));
     }
     registry::add_role(owner, Role::Owner, &table);
@@ -101,26 +91,27 @@ fn new<'a>(cx: &'a Context, name: Atom, options: List<'a>) -> BifResult<'a> {
 
 #[bif("ets:delete/1", writes)]
 fn delete(cx: &Context, table: Term<'_>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    registry::delete(&table, &mut *table.write(cx)?);
+    let table = Handle::find(cx, table)?;
+    registry::delete(&table, &mut *table.lock(cx, Protection::Public)?);
     Ok(true)
 }
 
 #[bif("ets:rename/2", writes)]
 fn rename<'a>(cx: &'a Context, table: Term<'a>, name: Term<'a>) -> BifResult<'a> {
-    let table = Handle::find(table)?;
-    let mut state = table.write(cx)?;
+    let table = Handle::find(cx, table)?;
+    let mut state = table.lock(cx, Protection::Public)?;
     let name = name.as_atom().ok_or(Raise::BADARG)?;
-    if table.is_named && !registry::claim_name(name, Some(state.name), &table) {
+    if table.is_named && !names::claim(name, Some(state.access.name), table.resource()) {
         return Err(Raise::BADARG);
     }
-    state.name = name;
+    let access = Access { name, ..state.access };
+    table.set_access(&mut state, access);
     Ok(table.term(cx, &state))
 }
 
 #[bif("ets:whereis/1", reads)]
 fn whereis(cx: &Context, name: Atom) -> Term<'_> {
-    registry::named(name).map_or(atom::UNDEFINED.term(), |table| table.identifier(cx))
+    names::find(cx, name).map_or(atom::UNDEFINED.term(), |table| cx.resource(table.share()))
 }
 
 /// `ets:all/0` waits for one answer from each scheduler.
@@ -137,11 +128,11 @@ fn request_all(cx: &Context) -> Term<'_> {
 
 #[bif("ets:give_away/3", writes)]
 fn give_away(cx: &Context, table: Term<'_>, to: Term<'_>, gift: Term<'_>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    let mut state = table.write(cx)?;
+    let table = Handle::find(cx, table)?;
+    let mut state = table.lock(cx, Protection::Public)?;
     match to.as_pid() {
-        _ if state.owner != cx.process().pid => Err(badarg(atom!("not_owner"))),
-        Some(to) if to == state.owner => Err(badarg(atom!("owner"))),
+        _ if state.access.owner != cx.process().pid => Err(badarg(atom!("not_owner"))),
+        Some(to) if to == state.access.owner => Err(badarg(atom!("owner"))),
         Some(to) if registry::transfer(cx, &table, &mut state, to, Some(gift)) => Ok(true),
         _ => Err(Raise::BADARG),
     }
@@ -149,18 +140,19 @@ fn give_away(cx: &Context, table: Term<'_>, to: Term<'_>, gift: Term<'_>) -> Bif
 
 #[bif("ets:setopts/2", writes)]
 fn setopts<'a>(cx: &'a Context, table: Term<'a>, options: Term<'a>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    let mut state = table.write(cx)?;
+    let table = Handle::find(cx, table)?;
+    let mut state = table.lock(cx, Protection::Public)?;
     let options = if options.is_list() { options } else { cx.list([options]) };
-    let (mut successor, mut access) = (None, state.protection);
-    for option in options.as_list().filter(|_| state.owner == cx.process().pid).ok_or(Raise::BADARG)? {
+    let (mut successor, mut access) = (None, state.access.protection);
+    for option in options.as_list().filter(|_| state.access.owner == cx.process().pid).ok_or(Raise::BADARG)? {
         match split_option(option) {
             Some(("heir", values)) => successor = Some(heir(values).ok_or(Raise::BADARG)?),
             Some(("protection", &[name])) => access = protection(name).ok_or(Raise::BADARG)?,
             _ => return Err(Raise::BADARG),
         }
     }
-    state.protection = access;
+    let access = Access { protection: access, ..state.access };
+    table.set_access(&mut state, access);
     if let Some(successor) = successor {
         state.heir = successor;
     }
@@ -169,7 +161,7 @@ fn setopts<'a>(cx: &'a Context, table: Term<'a>, options: Term<'a>) -> BifResult
 
 #[bif("ets:safe_fixtable/2", writes)]
 fn safe_fixtable(cx: &Context, table: Term<'_>, fix: Term<'_>) -> BifResult<'static, bool> {
-    let (table, pid) = (Handle::find(table)?, cx.process().pid);
+    let (table, pid) = (Handle::find(cx, table)?, cx.process().pid);
     let mut state = table.lock(cx, Protection::Protected)?;
     match (fix.as_bool().ok_or(Raise::BADARG)?, state.fixers.iter().position(|&(fixer, _)| fixer == pid)) {
         (true, Some(index)) => state.fixers[index].1 += 1,
@@ -187,6 +179,6 @@ fn safe_fixtable(cx: &Context, table: Term<'_>, fix: Term<'_>) -> BifResult<'sta
         }
         (false, None) => {}
     }
-    state.update_fixation();
+    table.update_fixation(&mut state);
     Ok(true)
 }

@@ -5,49 +5,60 @@ use purlin_vm::{BifResult, Context, Raise, bif};
 use smallvec::SmallVec;
 
 use super::{copies, end_of_table};
-use crate::table::{Handle, Table, badarg};
+use crate::table::{Handle, badarg, clear};
 
-/// Copies one object or a list of them, before the table is locked.
+/// Inserts one object, or a list of them at once. With `only_new`, it inserts none if a key is taken.
 #[inline]
-fn prepare(cx: &Context, table: &Table, objects: Term<'_>) -> Option<SmallVec<[OwnedTerm; 1]>> {
-    let copy = |object| table.key_of(object).map(|_| OwnedTerm::new(object));
-    if objects.is_list() {
-        objects.as_list()?.inspect(|_| cx.charge(1)).map(copy).collect()
-    } else {
-        Some(SmallVec::from_buf([copy(objects)?]))
+fn put(cx: &Context, table: Term<'_>, objects: Term<'_>, only_new: bool) -> BifResult<'static, bool> {
+    let table = Handle::find(cx, table)?;
+    let Some(key) = table.key_of(objects) else { return put_list(cx, &table, objects, only_new) };
+    let object = OwnedTerm::new(objects);
+    let store = &mut table.write(cx, key)?.store;
+    let may_insert = !only_new || store.get(key).is_empty();
+    if may_insert {
+        store.insert(object);
     }
+    Ok(may_insert)
+}
+
+fn put_list(cx: &Context, table: &Handle<'_>, list: Term<'_>, only_new: bool) -> BifResult<'static, bool> {
+    let copy = |object| table.key_of(object).map(|key| (table.part_of(key), OwnedTerm::new(object)));
+    let copies: Option<Vec<_>> =
+        list.as_list().and_then(|list| list.inspect(|_| cx.charge(1)).map(copy).collect());
+    // One bit for each part that is needed. With no objects, the first still says whether the table may be used.
+    let needed = copies.iter().flatten().fold(0_u64, |bits, (part, _)| bits | 1 << part).max(1);
+    let mut parts = table.write_parts(cx, (0..table.parts.len()).filter(|part| needed >> part & 1 == 1))?;
+    let place = |part: usize| (needed & ((1 << part) - 1)).count_ones() as usize;
+    let copies = copies.ok_or(Raise::BADARG)?;
+    let is_new = |(part, object): &(usize, OwnedTerm)| {
+        let store = &parts[place(*part)].store;
+        store.get(store.key(object)).is_empty()
+    };
+    let may_insert = !only_new || copies.iter().all(is_new);
+    if may_insert {
+        copies.into_iter().for_each(|(part, object)| parts[place(part)].store.insert(object));
+    }
+    Ok(may_insert)
 }
 
 #[bif("ets:insert/2", writes)]
 fn insert(cx: &Context, table: Term<'_>, objects: Term<'_>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    let objects = prepare(cx, &table, objects);
-    let store = &mut table.write(cx)?.store;
-    objects.ok_or(Raise::BADARG)?.into_iter().for_each(|object| store.insert(object));
-    Ok(true)
+    put(cx, table, objects, false)
 }
 
 #[bif("ets:insert_new/2", writes)]
 fn insert_new(cx: &Context, table: Term<'_>, objects: Term<'_>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    let objects = prepare(cx, &table, objects);
-    let store = &mut table.write(cx)?.store;
-    let objects = objects.ok_or(Raise::BADARG)?;
-    let are_new = objects.iter().all(|object| store.get(store.key(object)).is_empty());
-    if are_new {
-        objects.into_iter().for_each(|object| store.insert(object));
-    }
-    Ok(are_new)
+    put(cx, table, objects, true)
 }
 
 #[bif("ets:lookup/2", reads)]
 fn lookup<'a>(cx: &'a Context, table: Term<'a>, key: Term<'a>) -> BifResult<'a> {
-    Ok(copies(cx, Handle::find(table)?.read(cx)?.store.get(key)))
+    Ok(copies(cx, Handle::find(cx, table)?.read(cx, key)?.store.get(key)))
 }
 
 #[bif("ets:member/2", reads)]
 fn member(cx: &Context, table: Term<'_>, key: Term<'_>) -> BifResult<'static, bool> {
-    Ok(!Handle::find(table)?.read(cx)?.store.get(key).is_empty())
+    Ok(!Handle::find(cx, table)?.read(cx, key)?.store.get(key).is_empty())
 }
 
 #[bif("ets:lookup_element/3,4", reads)]
@@ -58,12 +69,12 @@ fn lookup_element<'a>(
     position: Term<'a>,
     default: Option<Term<'a>>,
 ) -> BifResult<'a> {
-    let table = Handle::find(table)?;
-    let state = table.read(cx)?;
+    let table = Handle::find(cx, table)?;
+    let part = table.read(cx, key)?;
     let index =
         position.decode::<usize>().and_then(|position| position.checked_sub(1)).ok_or(Raise::BADARG)?;
     let element = |object: &OwnedTerm| Some(cx.copy(*object.get().as_tuple()?.get(index)?));
-    match state.store.get(key) {
+    match part.store.get(key) {
         [] => default.ok_or_else(|| badarg(atom!("badkey"))),
         [object] if table.kind.is_set() => element(object).ok_or(Raise::BADARG),
         objects => {
@@ -76,23 +87,24 @@ fn lookup_element<'a>(
 
 #[bif("ets:delete/2", writes)]
 fn delete(cx: &Context, table: Term<'_>, key: Term<'_>) -> BifResult<'static, bool> {
-    Handle::find(table)?.write(cx)?.store.remove(key, |_, _| true);
+    Handle::find(cx, table)?.write(cx, key)?.store.remove(key, |_, _| true);
     Ok(true)
 }
 
 #[bif("ets:delete_object/2", writes)]
 fn delete_object(cx: &Context, table: Term<'_>, object: Term<'_>) -> BifResult<'static, bool> {
-    let table = Handle::find(table)?;
-    let mut state = table.write(cx)?;
-    table.key_of(object).ok_or(Raise::BADARG)?;
-    state.store.remove_object(object);
+    let table = Handle::find(cx, table)?;
+    let key = table.key_of(object);
+    let mut part = table.write(cx, key.unwrap_or(Term::NIL))?;
+    key.ok_or(Raise::BADARG)?;
+    part.store.remove_object(object);
     Ok(true)
 }
 
 #[bif("ets:take/2", writes)]
 fn take<'a>(cx: &'a Context, table: Term<'a>, key: Term<'a>) -> BifResult<'a> {
     let mut taken = SmallVec::<[_; 2]>::new();
-    Handle::find(table)?.write(cx)?.store.remove(key, |_, object| {
+    Handle::find(cx, table)?.write(cx, key)?.store.remove(key, |_, object| {
         taken.push(object.copy_to(cx));
         true
     });
@@ -101,22 +113,23 @@ fn take<'a>(cx: &'a Context, table: Term<'a>, key: Term<'a>) -> BifResult<'a> {
 
 #[bif("ets:internal_delete_all/2", writes)]
 fn delete_all(cx: &Context, table: Term<'_>, _unused: Term<'_>) -> BifResult<'static, usize> {
-    let table = Handle::find(table)?;
-    let mut state = table.write(cx)?;
-    let count = state.store.len();
-    state.clear();
-    Ok(count)
+    let table = Handle::find(cx, table)?;
+    Ok(clear(&mut table.write_parts(cx, 0..table.parts.len())?))
 }
 
 #[bif("ets:slot/2", reads)]
 fn slot<'a>(cx: &'a Context, table: Term<'a>, slot: Term<'a>) -> BifResult<'a> {
-    let table = Handle::find(table)?;
-    let store = &table.read(cx)?.store;
-    match slot.decode::<usize>() {
-        Some(slot) if slot < store.slot_count() => Ok(copies(cx, store.slot(slot))),
-        Some(slot) if slot == store.slot_count() => Ok(end_of_table()),
-        _ => Err(Raise::BADARG),
+    let table = Handle::find(cx, table)?;
+    table.read_part(cx, 0)?;
+    let mut slot = slot.decode::<usize>().ok_or(Raise::BADARG)?;
+    for index in 0..table.parts.len() {
+        let store = &table.read_part(cx, index)?.store;
+        match slot.checked_sub(store.slot_count()) {
+            Some(beyond) => slot = beyond,
+            None => return Ok(copies(cx, store.slot(slot))),
+        }
     }
+    (slot == 0).then(end_of_table).ok_or(Raise::BADARG)
 }
 
 #[inline]
@@ -127,16 +140,19 @@ fn step<'a>(
     backward: bool,
     looks_up: bool,
 ) -> BifResult<'a> {
-    let table = Handle::find(table)?;
-    let store = &table.read(cx)?.store;
-    let objects = store
-        .next(key, backward)
-        .filter(|_| !key.is_some_and(|key| key.is(end_of_table())))
-        .ok_or(Raise::BADARG)?;
-    let Some(key) = objects.first().map(|object| cx.copy(store.key(object))) else {
-        return Ok(end_of_table());
-    };
-    Ok(if looks_up { cx.make((key, copies(cx, objects))) } else { key })
+    let table = Handle::find(cx, table)?;
+    let mut from = key;
+    for index in key.map_or(0, |key| table.part_of(key))..table.parts.len() {
+        let store = &table.read_part(cx, index)?.store;
+        let objects = store
+            .next(from.take(), backward)
+            .filter(|_| !key.is_some_and(|key| key.is(end_of_table())))
+            .ok_or(Raise::BADARG)?;
+        if let Some(key) = objects.first().map(|object| cx.copy(store.key(object))) {
+            return Ok(if looks_up { cx.make((key, copies(cx, objects))) } else { key });
+        }
+    }
+    Ok(end_of_table())
 }
 
 #[bif("ets:first/1", "ets:next/2", reads)]

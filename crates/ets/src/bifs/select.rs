@@ -31,9 +31,9 @@ fn start<'a>(
     goal: Option<Goal>,
     reverse: bool,
 ) -> BifResult<'a> {
-    let table = Handle::find(name)?;
+    let table = Handle::find(cx, name)?;
     // A fault of the table is reported before those of the other arguments.
-    let refuse = |error| table.read(cx).err().unwrap_or(error);
+    let refuse = |error| table.read_part(cx, 0).err().unwrap_or(error);
     let (spec, goal) = (compile(source).map_err(refuse)?, goal.ok_or_else(|| refuse(Raise::BADARG))?);
     if goal == Goal::Replace && table.kind == Kind::Bag {
         return Err(refuse(badarg(atom!("table_type"))));
@@ -115,7 +115,7 @@ fn select_more<'a>(cx: &'a Context, continuation: Term<'a>) -> BifResult<'a> {
         _ if continuation.is(end_of_table()) => return Ok(continuation),
         _ => return Err(Raise::BADARG),
     };
-    let table = Handle::find(name)?;
+    let table = Handle::find(cx, name)?;
     let position = match table.kind {
         _ if at_end.is(Term::int(1)) => Position::End,
         Kind::OrderedSet => Position::After(OwnedTerm::new(place)),
@@ -146,6 +146,9 @@ fn select_more<'a>(cx: &'a Context, continuation: Term<'a>) -> BifResult<'a> {
 
 #[bif("ets:match_spec_compile/1", writes)]
 fn match_spec_compile<'a>(cx: &'a Context, source: Term<'a>) -> BifResult<'a> {
+    if source.is_nil() {
+        return Err(Raise::BADARG);
+    }
     Ok(cx.resource(shared(compile(source)?)))
 }
 

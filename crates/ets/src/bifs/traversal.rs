@@ -12,7 +12,7 @@ use crate::spec::{Reach, Spec};
 use crate::store::{Kind, Position, Store};
 use crate::table::Handle;
 
-/// How many objects are tried under one hold of the lock.
+/// How many objects are tried between two pauses, roughly.
 const BATCH: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl Fixation {
     fn new(table: &Handle<'_>) -> Fixation {
         let mut state = table.state.write();
         state.paused_traversals += 1;
-        state.update_fixation();
+        table.update_fixation(&mut state);
         Fixation(table.share())
     }
 }
@@ -50,7 +50,7 @@ impl Drop for Fixation {
     fn drop(&mut self) {
         let mut state = self.0.state.write();
         state.paused_traversals -= 1;
-        state.update_fixation();
+        self.0.update_fixation(&mut state);
     }
 }
 
@@ -58,6 +58,103 @@ type Paused = Mutex<Option<(Traversal, Fixation)>>;
 
 /// An object to delete or replace: its key, its place among those with that key, and what replaces it.
 type Edit<'a> = (Term<'a>, usize, Option<OwnedTerm>);
+
+/// The work between two pauses.
+struct Batch<'a, 'b> {
+    cx: &'a Context,
+    spec: &'b Spec,
+    goal: Goal,
+    found: usize,
+    tried: usize,
+    results: &'b mut Term<'a>,
+    edits: Vec<Edit<'a>>,
+}
+
+impl Batch<'_, '_> {
+    fn wants_more(&self) -> bool {
+        !matches!(self.goal, Goal::Chunk(limit) if self.found >= limit)
+    }
+
+    /// Locks a part, lets `search` visit its objects, and makes the edits that this calls for.
+    fn in_part<T>(
+        &mut self,
+        table: &Handle<'_>,
+        index: usize,
+        search: impl FnOnce(&mut Self, &Store) -> T,
+    ) -> BifResult<'static, T> {
+        if !matches!(self.goal, Goal::Delete | Goal::Replace) {
+            return table.read_part(self.cx, index).map(|part| search(self, &part.store));
+        }
+        let store = &mut table.write_part(self.cx, index)?.store;
+        let outcome = search(self, store);
+        for group in self.edits.chunk_by_mut(|a, b| a.0.is(b.0)) {
+            let key = group[0].0;
+            if self.goal == Goal::Delete {
+                // The places descend.
+                store.remove(key, |place, _| group.binary_search_by(|edit| place.cmp(&edit.1)).is_ok());
+            }
+            for (_, place, replacement) in group {
+                replacement.take().and_then(|new| store.update(key, *place, |object| *object = new));
+            }
+        }
+        self.edits.clear();
+        Ok(outcome)
+    }
+
+    /// Tries the objects of one key, and says whether more are wanted.
+    #[inline]
+    fn visit(&mut self, store: &Store, objects: &[OwnedTerm]) -> bool {
+        let (cx, mut key) = (self.cx, None);
+        for (place, object) in objects.iter().enumerate().rev() {
+            let Some(result) = self.spec.run(cx, object.get()) else { continue };
+            let mut edit =
+                |new| self.edits.push((*key.get_or_insert_with(|| cx.copy(store.key(object))), place, new));
+            match self.goal {
+                Goal::All | Goal::Chunk(_) => {
+                    let copy = if result.is(object.get()) { object.copy_to(cx) } else { cx.copy(result) };
+                    *self.results = cx.cons(copy, *self.results);
+                }
+                Goal::Replace => edit(Some(OwnedTerm::new(result))),
+                _ if result != atom::TRUE => continue,
+                Goal::Delete => edit(None),
+                Goal::Count => {}
+            }
+            self.found += 1;
+        }
+        self.tried += objects.len();
+        self.wants_more()
+    }
+
+    /// Goes through the parts of a hash table. Its position is a part's index, plus the number of parts
+    /// times the slots that are left in that part, where none stands for all.
+    fn scan_hashed(
+        &mut self,
+        table: &Handle<'_>,
+        from: &Position,
+        is_fixed: bool,
+    ) -> BifResult<'static, Position> {
+        let (count, place) = (table.parts.len(), if let Position::Slots(place) = *from { place } else { 0 });
+        let mut slots = place / count;
+        for index in place % count..count {
+            if self.tried >= BATCH || !self.wants_more() {
+                return Ok(Position::Slots(index));
+            }
+            let start = if slots == 0 { Position::Start } else { Position::Slots(slots) };
+            let limit = self.tried + BATCH;
+            // A part may be left halfway only once it is fixed, and fixing it takes the write lock.
+            let reached = self.in_part(table, index, |batch, store| {
+                let visit = |objects| batch.visit(store, objects) && batch.tried < limit;
+                (is_fixed || store.len() < BATCH).then(|| store.scan(&start, None, false, visit))
+            })?;
+            match reached {
+                None => return Ok(Position::Slots(slots * count + index)),
+                Some(Position::Slots(left)) => return Ok(Position::Slots(left * count + index)),
+                Some(_) => slots = 0,
+            }
+        }
+        Ok(Position::End)
+    }
+}
 
 impl Traversal {
     /// `results` are those found so far, the latest first.
@@ -69,14 +166,6 @@ impl Traversal {
         Err(cx.continue_with(&CONTINUE_TRAVERSAL, &[cx.resource(Resource::new(paused, 0)), results]))
     }
 
-    fn spec(&self) -> &Spec {
-        self.spec.get().expect("a traversal is made with a specification")
-    }
-
-    fn wants_more(&self, found: usize) -> bool {
-        !matches!(self.goal, Goal::Chunk(limit) if found >= limit)
-    }
-
     /// Runs one batch, and says whether that was the last.
     fn advance<'a>(
         &mut self,
@@ -85,77 +174,41 @@ impl Traversal {
         results: &mut Term<'a>,
         is_fixed: bool,
     ) -> BifResult<'a, bool> {
-        let mut edits = Vec::new();
-        if matches!(self.goal, Goal::Delete | Goal::Replace) {
-            let store = &mut table.write(cx)?.store;
-            self.scan(cx, table, store, results, &mut edits, is_fixed);
-            for group in edits.chunk_by_mut(|a, b| a.0.is(b.0)) {
-                let key = group[0].0;
-                if self.goal == Goal::Delete {
-                    // The places descend.
-                    store.remove(key, |place, _| group.binary_search_by(|edit| place.cmp(&edit.1)).is_ok());
-                }
-                for (_, place, replacement) in group {
-                    replacement.take().and_then(|new| store.update(key, *place, |object| *object = new));
-                }
-            }
-        } else {
-            self.scan(cx, table, &table.read(cx)?.store, results, &mut edits, is_fixed);
-        }
-        Ok(matches!(self.position, Position::End) || !self.wants_more(self.found))
-    }
-
-    fn scan<'a>(
-        &mut self,
-        cx: &'a Context,
-        table: &Handle<'_>,
-        store: &Store,
-        results: &mut Term<'a>,
-        edits: &mut Vec<Edit<'a>>,
-        is_fixed: bool,
-    ) {
+        let spec = self.spec.clone();
+        let spec: &Spec = spec.get().expect("a traversal is made with a specification");
         // Results are put in front of the list, so all of them are sought from the far end.
-        let is_chunk = matches!(self.goal, Goal::Chunk(_));
-        let (spec, backward, is_ordered) =
-            (self.spec(), self.reverse == is_chunk, table.kind == Kind::OrderedSet);
-        let (mut found, mut tried) = (self.found, 0);
-        let mut visit = |objects: &[OwnedTerm]| {
-            let mut key = None;
-            for (place, object) in objects.iter().enumerate().rev() {
-                let Some(result) = spec.run(cx, object.get()) else { continue };
-                let mut edit =
-                    |new| edits.push((*key.get_or_insert_with(|| cx.copy(store.key(object))), place, new));
-                match self.goal {
-                    Goal::All | Goal::Chunk(_) => {
-                        let copy = if result.is(object.get()) { object.copy_to(cx) } else { cx.copy(result) };
-                        *results = cx.cons(copy, *results);
-                    }
-                    Goal::Replace => edit(Some(OwnedTerm::new(result))),
-                    _ if result != atom::TRUE => continue,
-                    Goal::Delete => edit(None),
-                    Goal::Count => {}
-                }
-                found += 1;
-            }
-            tried += objects.len();
-            tried < BATCH && self.wants_more(found)
-        };
-        let position = match spec.reach(table.key_index) {
-            _ if matches!(self.position, Position::End) => Position::End,
+        let backward = self.reverse == matches!(self.goal, Goal::Chunk(_));
+        let mut batch =
+            Batch { cx, spec, goal: self.goal, found: self.found, tried: 0, results, edits: Vec::new() };
+        let position = std::mem::replace(&mut self.position, Position::End);
+        match spec.reach(table.key_index) {
+            _ if matches!(position, Position::End) => batch.in_part(table, 0, |_, _| ())?,
             Reach::Keys(mut keys) => {
-                let order = if is_ordered { compare } else { compare_exact };
+                let order = if table.kind == Kind::OrderedSet { compare } else { compare_exact };
                 keys.sort_by(|&a, &b| if backward { order(b, a) } else { order(a, b) });
                 keys.dedup_by(|a, b| order(*a, *b).is_eq());
-                keys.into_iter().for_each(|key| _ = visit(store.get(key)));
-                Position::End
+                if keys.is_empty() {
+                    batch.in_part(table, 0, |_, _| ())?;
+                }
+                for key in keys {
+                    batch.in_part(table, table.part_of(key), |batch, store| {
+                        _ = batch.visit(store, store.get(key))
+                    })?;
+                }
             }
-            // A hash table may be left only once it is fixed, and fixing it takes the write lock.
-            _ if !is_ordered && !is_fixed && store.len() >= BATCH => return,
-            Reach::Prefix(prefix) => store.scan(&self.position, Some(&prefix), backward, visit),
-            Reach::Everywhere => store.scan(&self.position, None, backward, visit),
-        };
-        cx.charge(tried);
-        (self.position, self.found) = (position, found);
+            reach if table.kind == Kind::OrderedSet => {
+                let prefix = if let Reach::Prefix(prefix) = &reach { Some(prefix) } else { None };
+                self.position = batch.in_part(table, 0, |batch, store| {
+                    store.scan(&position, prefix, backward, |objects| {
+                        batch.visit(store, objects) && batch.tried < BATCH
+                    })
+                })?;
+            }
+            _ => self.position = batch.scan_hashed(table, &position, is_fixed)?,
+        }
+        cx.charge(batch.tried);
+        self.found = batch.found;
+        Ok(matches!(self.position, Position::End) || !batch.wants_more())
     }
 
     fn finish<'a>(&self, cx: &'a Context, table: &Handle<'_>, results: Term<'a>) -> Term<'a> {

@@ -21,8 +21,8 @@ fn update<'a>(
     on_bag: Raise<'static>,
     mut plan: impl FnMut(&Table, &[Term<'_>], &mut Changes<'a>) -> BifResult<'a>,
 ) -> BifResult<'a, Option<Term<'a>>> {
-    let table = Handle::find(table)?;
-    let store = &mut table.write(cx)?.store;
+    let table = Handle::find(cx, table)?;
+    let store = &mut table.write(cx, key)?.store;
     if !table.kind.is_set() {
         return Err(on_bag);
     }

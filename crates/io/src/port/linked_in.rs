@@ -32,6 +32,27 @@ fn loaded_drivers() -> (Atom, Vec<&'static str>) {
     (atom::OK, BUILT_IN.into())
 }
 
+/// No driver is ever loaded or unloaded, so the one message that a monitor sends comes at once.
+#[bif("erl_ddll:monitor/2")]
+fn monitor<'a>(cx: &'a Context, tag: Atom, (name, event): (Term<'a>, Atom)) -> BifResult<'a> {
+    if tag != atom!("driver") || !matches!(event.text(), "loaded" | "unloaded" | "unloaded_only") {
+        return Err(Raise::BADARG);
+    }
+    let (change, state) = if is_built_in(name)? {
+        (atom!("UP"), atom!("permanent"))
+    } else {
+        (atom!("DOWN"), atom!("unloaded"))
+    };
+    let reference = cx.reference(purlin_term::identifier::next_reference_id(), None);
+    cx.send(cx.process().pid, cx.make((change, reference, tag, name, state)));
+    Ok(reference)
+}
+
+#[bif("erl_ddll:demonitor/1", pure)]
+fn demonitor(monitor: Term<'_>) -> BifResult<'static, bool> {
+    monitor.is_reference().then_some(true).ok_or(Raise::BADARG)
+}
+
 #[bif("erl_ddll:info/2", reads)]
 fn info<'a>(cx: &'a Context, name: Term<'a>, item: Atom) -> BifResult<'a> {
     match item.text() {

@@ -23,6 +23,7 @@ use parking_lot::{Mutex, RwLock};
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom, iodata};
 use purlin_vm::process::ports::{self, Channel, Ports, Transmitter};
 use purlin_vm::process::{self, Address, ExitKind, Signal, registry};
+use purlin_vm::scheduler::activity::{self, Activity};
 
 use crate::reply::posix;
 
@@ -60,6 +61,30 @@ pub fn open_first() {
 /// The bytes that all ports have received and sent.
 pub fn traffic() -> (u64, u64) {
     (BYTES_IN.load(Relaxed), BYTES_OUT.load(Relaxed))
+}
+
+/// The ports' sections of a crash dump.
+pub fn describe() -> String {
+    let ports: Vec<_> = TABLE.read().values().cloned().collect();
+    let sections = ports.iter().filter_map(|port| {
+        let (owner, links, input, output) = port.with_state(|state| {
+            let links: String = state.links.iter().map(|other| other.term().to_string()).collect();
+            let links = if links.is_empty() { links } else { format!("Links: {links}\n") };
+            (state.owner.term(), links, state.bytes_in, state.bytes_out)
+        })?;
+        let name = registry::name_of(port.id.into()).map(|name| format!("Registered as: {}\n", name.term()));
+        let kind = if port.driver.os_pid().is_some() { "external process" } else { "linked-in driver" };
+        Some(format!(
+            "=port:{}\nState: CONNECTED\nSlot: {}\nConnected: {owner}\n{links}{}\
+             Port controls {kind}: {}\nInput: {input}\nOutput: {output}\nQueue: {}\n",
+            port.id.term(),
+            port.id.0,
+            name.unwrap_or_default(),
+            String::from_utf8_lossy(&port.name).replace('\n', " "),
+            port.driver.queue_size()
+        ))
+    });
+    sections.collect()
 }
 
 /// Sends data to a port for `caller`, or else for its owner. False if it is closed.
@@ -205,6 +230,7 @@ impl OpenPort {
     }
 
     fn command(&self, caller: Pid, data: &[u8]) {
+        let _working = activity::measure(Activity::Port);
         BYTES_OUT.fetch_add(data.len() as u64, Relaxed);
         self.with_state(|state| state.bytes_out += data.len() as u64);
         if let Err(error) = self.driver.command(caller, data) {

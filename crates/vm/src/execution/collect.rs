@@ -7,6 +7,7 @@ use purlin_term::memory::{Collector, OldSpace, SharedBinary};
 
 use super::Context;
 use crate::observer::{Event, kinds};
+use crate::scheduler::activity::{self, Activity};
 
 /// What a scheduler asks of a collection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +161,7 @@ impl Context {
             || generations.old.used_words() > generations.word_limit
             || generations.old.off_heap_bytes() > generations.off_heap_limit;
         self.observe(kinds::COLLECTIONS, || Event::CollectionStart { is_full, need });
+        let _collecting = activity::measure(Activity::Collection);
         let Context { heap, stack, x, process, .. } = self;
         let process = process.as_deref_mut().expect("a process has been entered");
         let fullsweep_after = process.flags().fullsweep_after;

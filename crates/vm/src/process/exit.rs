@@ -34,8 +34,7 @@ pub(crate) fn uncaught_reason(cx: &Context, class: Class, reason: OwnedTerm, tra
 pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
     let pid = cx.process().pid;
     if cx.process().is_system {
-        eprintln!("System process {} terminated: {}", pid.term(), reason.get());
-        scheduler::halt(1, true);
+        scheduler::crash(&format!("System process {} terminated: {}", pid.term(), reason.get()));
     }
     let attachments = cx.process().slot.begin_exit();
     cx.observe(kinds::RELATIONS, || Event::Exit(reason.get()));

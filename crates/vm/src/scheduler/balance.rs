@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
 use std::thread;
 
+use super::activity::{self, Activity};
 use super::{Shared, all, events, online, spare};
 use crate::process::Process;
 use crate::time;
@@ -112,6 +113,7 @@ impl Shared {
     /// Waits until there is a process for this scheduler, which has `index`.
     #[cold]
     pub(super) fn wait_for_process(&self, index: usize) -> Box<Process> {
+        let _searching = activity::measure(Activity::Other);
         let idle_since = time::monotonic();
         self.counters.idle_since.store(idle_since, Relaxed);
         self.epoch.go_idle();
@@ -154,6 +156,7 @@ impl Shared {
         self.is_asleep.store(true, SeqCst);
         SEARCHING.fetch_sub(1, SeqCst);
         if !has_queued_work() {
+            let _asleep = activity::sleep();
             let should_sleep = || self.is_asleep.load(SeqCst) && index < online();
             while should_sleep() {
                 self.chores.do_all();
@@ -168,6 +171,7 @@ impl Shared {
         self.share_next();
         self.queue.give(usize::MAX, &all()[0].queue);
         wake_one();
+        let _asleep = activity::sleep();
         while index >= online() {
             self.chores.do_all();
             thread::park();

@@ -1,25 +1,45 @@
 //! Threads for work that would hold up a scheduler. They start when they are first needed.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use parking_lot::{Condvar, Mutex};
+use purlin_term::Pid;
 
+use super::activity::{self, Activity, ThreadKind};
 use super::spawn_with_stack;
 use crate::{BifResult, Context, Raise};
 
 /// For long computations.
-pub static DIRTY_CPU: Pool = Pool::new("dirty cpu", 1);
+pub static DIRTY_CPU: Pool = Pool::new("dirty cpu", ThreadKind::DirtyCpu, 1);
 /// For calls that block.
-pub static DIRTY_IO: Pool = Pool::new("dirty io", 10);
+pub static DIRTY_IO: Pool = Pool::new("dirty io", ThreadKind::DirtyIo, 10);
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// The processes that wait for a dirty thread, each with what is to be done when that ends.
+static CALLS: Mutex<BTreeMap<Pid, Vec<Job>>> = Mutex::new(BTreeMap::new());
+
+pub fn is_in_dirty_call(pid: Pid) -> bool {
+    CALLS.lock().contains_key(&pid)
+}
+
+/// Calls `action` when the process's dirty call ends, or at once if it is in none.
+pub fn after_dirty_call(pid: Pid, action: impl FnOnce() + Send + 'static) {
+    if let Some(actions) = CALLS.lock().get_mut(&pid) {
+        return actions.push(Box::new(action));
+    }
+    action();
+}
 
 pub struct Pool {
     name: &'static str,
+    kind: ThreadKind,
     state: Mutex<State>,
     has_jobs: Condvar,
 }
 
 struct State {
-    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
+    jobs: VecDeque<Job>,
     size: usize,
     stack_bytes: usize,
     threads: usize,
@@ -27,9 +47,9 @@ struct State {
 }
 
 impl Pool {
-    const fn new(name: &'static str, size: usize) -> Pool {
+    const fn new(name: &'static str, kind: ThreadKind, size: usize) -> Pool {
         let state = Mutex::new(State { jobs: VecDeque::new(), size, stack_bytes: 0, threads: 0, running: 0 });
-        Pool { name, state, has_jobs: Condvar::new() }
+        Pool { name, kind, state, has_jobs: Condvar::new() }
     }
 
     /// How many jobs may run at once.
@@ -51,21 +71,28 @@ impl Pool {
         self.state.lock().jobs.len()
     }
 
+    /// How many jobs are under way.
+    pub fn running(&self) -> usize {
+        self.state.lock().running
+    }
+
     pub fn submit(&'static self, job: impl FnOnce() + Send + 'static) {
         let mut state = self.state.lock();
         state.jobs.push_back(Box::new(job));
         let needs_thread = state.threads < state.size.min(state.running + state.jobs.len());
+        let index = state.threads;
         state.threads += usize::from(needs_thread);
         let stack_bytes = state.stack_bytes;
         drop(state);
         if needs_thread {
-            spawn_with_stack(self.name, stack_bytes, || self.serve());
+            spawn_with_stack(self.name, stack_bytes, move || self.serve(index));
         } else {
             self.has_jobs.notify_one();
         }
     }
 
-    fn serve(&self) {
+    fn serve(&self, index: usize) {
+        activity::open_account(self.kind, index, Activity::Emulator);
         let mut state = self.state.lock();
         loop {
             let job = if state.running < state.size { state.jobs.pop_front() } else { None };
@@ -74,6 +101,7 @@ impl Pool {
                 parking_lot::MutexGuard::unlocked(&mut state, job);
                 state.running -= 1;
             } else {
+                let _asleep = activity::sleep();
                 self.has_jobs.wait(&mut state);
             }
         }
@@ -89,9 +117,13 @@ impl Context {
         work: impl FnOnce() -> T + Send + 'static,
         finish: impl for<'a> FnOnce(&'a Context, T) -> BifResult<'a> + Send + 'static,
     ) -> Raise<'_> {
+        let pid = self.process().pid;
+        CALLS.lock().insert(pid, Vec::new());
         self.wait_for_answer(|responder| {
             pool.submit(move || {
                 let result = work();
+                let actions = CALLS.lock().remove(&pid);
+                actions.into_iter().flatten().for_each(|action| action());
                 responder.respond(move |cx| finish(cx, result));
             });
         })

@@ -1,5 +1,6 @@
 //! Schedulers: the threads that run processes, and the pools that do work too long for them.
 
+pub mod activity;
 mod balance;
 mod batch;
 mod chores;
@@ -21,10 +22,10 @@ use std::thread::{self, Thread};
 pub use balance::{is_scheduler_thread, make_runnable};
 pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
-pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool};
+pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool, after_dirty_call, is_in_dirty_call};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
 pub use events::{EventSource, set_event_source};
-pub use halt::{add_flush_hook, halt, set_last_hook};
+pub use halt::{add_flush_hook, crash, halt, set_dump_writer, set_last_hook};
 pub use trim::set_trim_hook;
 
 use self::run_queue::RunQueue;
@@ -126,7 +127,7 @@ pub fn set_online(online: usize) -> usize {
 }
 
 pub fn statistics() -> impl Iterator<Item = Statistics> {
-    all().iter().enumerate().map(|(index, Shared { queue, counters, .. })| {
+    all().iter().enumerate().map(|(index, Shared { queue, next, counters, .. })| {
         // The work of spare threads counts as the first scheduler's.
         let with_spares = |read: fn(&Counters) -> &AtomicU64| {
             let spares = spare::all().filter(|_| index == 0).map(|spare| &spare.counters);
@@ -135,7 +136,7 @@ pub fn statistics() -> impl Iterator<Item = Statistics> {
         let idle_since = counters.idle_since.load(Relaxed);
         let idle_now = if idle_since == 0 { 0 } else { crate::time::monotonic().saturating_sub(idle_since) };
         Statistics {
-            queue_length: queue.len(),
+            queue_length: queue.len() + usize::from(!next.is_empty()),
             is_active: idle_since == 0,
             reductions: with_spares(|counters| &counters.reductions),
             context_switches: with_spares(|counters| &counters.context_switches),

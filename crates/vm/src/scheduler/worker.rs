@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use purlin_term::OwnedTerm;
 
+use super::activity::{self, Activity, ThreadKind};
 use super::{Local, Shared, all, balance, batch, make_runnable, online};
 use crate::Context;
 use crate::execution::Pause;
@@ -16,6 +17,7 @@ const BALANCE_INTERVAL: u64 = 256;
 pub(super) fn run(index: usize) {
     let me = &all()[index];
     balance::become_scheduler(me);
+    activity::open_account(ThreadKind::Scheduler, index, Activity::Emulator);
     batch::allow();
     me.epoch.resume();
     let mut cx = Context::new(Local { index });

@@ -11,6 +11,7 @@ use mio::{Events, Interest, Poll, Registry, Token, Waker};
 use parking_lot::Mutex;
 use purlin_term::Port;
 use purlin_vm::scheduler;
+use purlin_vm::scheduler::activity::{self, Activity, ThreadKind};
 
 use super::Shared;
 
@@ -91,12 +92,15 @@ pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
 
 impl Poller {
     fn run(&self, mut poll: Poll) {
+        activity::open_account(ThreadKind::Poll, 0, Activity::CheckIo);
         let mut events = Events::with_capacity(256);
         loop {
             let next =
                 self.alarms.lock().first().map(|alarm| alarm.0.saturating_duration_since(Instant::now()));
+            let asleep = activity::sleep();
             // Only a signal makes it fail.
             _ = poll.poll(&mut events, next);
+            drop(asleep);
             for event in &events {
                 let is_readable = event.is_readable() || event.is_read_closed() || event.is_error();
                 handle_event(Port(event.token().0 as u64), is_readable);
