@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use purlin_term::{Atom, Binary, Callable, Resource, Term, atom};
 use purlin_vm::code::{self, Module, NotPurged, Purge};
 use purlin_vm::process::report;
-use purlin_vm::{Bif, BifResult, Context, Raise, bif};
+use purlin_vm::{Bif, BifResult, Context, Raise, bif, scheduler};
 
 /// Empty once it has been loaded.
 struct Prepared(Mutex<Option<Arc<Module>>>);
@@ -22,11 +22,18 @@ fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifRes
 }
 
 #[bif]
-fn prepare_now<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> Term<'a> {
+fn prepare_now<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifResult<'a> {
     cx.charge(bytes.len() / 64);
     let problem = match Module::prepare(&bytes) {
         Ok(module) if module.name == name => {
-            return cx.resource(Resource::new(Prepared(Mutex::new(Some(module))), bytes.len()));
+            let prepared = Resource::new(Prepared(Mutex::new(Some(module))), bytes.len());
+            if code::versions(name).current.is_none() {
+                return Ok(cx.resource(prepared));
+            }
+            // Another scheduler may have taken that process, and be about to run its first call.
+            return Err(cx.wait_for_answer(|responder| {
+                scheduler::after_epoch(|| responder.respond(|cx| Ok(cx.resource(prepared))));
+            }));
         }
         Ok(module) => format!("the file holds the module {}", module.name),
         Err(error) => error.to_string(),
@@ -37,7 +44,7 @@ fn prepare_now<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> Term<'a> {
         "Error loading module ~tp:~n  ~ts~n",
         &[name.term(), cx.string(&problem)],
     );
-    cx.make((atom::ERROR, atom!("badfile")))
+    Ok(cx.make((atom::ERROR, atom!("badfile"))))
 }
 
 #[bif("erlang:has_prepared_code_on_load/1", reads)]
