@@ -66,7 +66,7 @@ write() ->
          dumped = mnesia:dump_log(),
          {atomic, _} = mnesia:sync_transaction(Write, [Late])
      end || {Name, Storage, Kind} <- mnesia_tables()],
-    stopped = mnesia:stop().
+    stop_mnesia().
 
 check() ->
     [begin
@@ -83,7 +83,12 @@ check() ->
     ok = mnesia:wait_for_tables([Name || {Name, _, _} <- mnesia_tables()], infinity),
     [holds(Kind, mnesia:table_info(Name, size), fun(Key) -> mnesia:dirty_read(Name, Key) end)
      || {Name, _, Kind} <- mnesia_tables()],
-    stopped = mnesia:stop().
+    stop_mnesia().
+
+%% Mnesia stops before its DETS tables have written their caches and closed, on stock too.
+stop_mnesia() ->
+    stopped = mnesia:stop(),
+    dets:all() =:= [] orelse begin timer:sleep(10), stop_mnesia() end.
 
 holds(Kind, Size, Lookup) ->
     Objects = objects(Kind),
