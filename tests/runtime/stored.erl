@@ -87,8 +87,9 @@ check() ->
 
 %% Mnesia stops before its DETS tables have written their caches and closed, on stock too.
 stop_mnesia() ->
+    Monitors = [monitor(process, dets:info(Table, pid)) || Table <- dets:all()],
     stopped = mnesia:stop(),
-    dets:all() =:= [] orelse begin timer:sleep(10), stop_mnesia() end.
+    [receive {'DOWN', Monitor, _, _, _} -> ok end || Monitor <- Monitors].
 
 holds(Kind, Size, Lookup) ->
     Objects = objects(Kind),
