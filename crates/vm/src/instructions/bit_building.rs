@@ -125,7 +125,14 @@ impl Segment {
                 segment::write_integer(value, bits, self.little, out, at)
             }
             SegmentKind::Float => {
-                segment::write_float(number::to_float(value).unwrap_or_default(), bits, self.little, out, at)
+                let float = match value.as_small() {
+                    // Stock rounds an integer of up to 60 bits once, and a larger one to a double first.
+                    Some(integer) if bits == 32 && (-(1 << 59)..1 << 59).contains(&integer) => {
+                        f64::from(integer as f32)
+                    }
+                    _ => number::to_float(value).unwrap_or_default(),
+                };
+                segment::write_float(float, bits, self.little, out, at)
             }
             SegmentKind::Utf8 => {
                 BitSlice::from(character().encode_utf8(&mut [0; 4]).as_bytes()).write_to(out, at)
