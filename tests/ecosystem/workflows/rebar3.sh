@@ -17,5 +17,7 @@ rebar3 escriptize
 expect 'by units 2\.$' _build/default/bin/ruler 2
 expect "$(git -C ../units rev-parse HEAD)" cat rebar.lock
 
+# rebar3 compares times in whole seconds.
+sleep 1
 echo 'broken(' >>src/ruler.erl
 refuse 'syntax error' rebar3 compile
