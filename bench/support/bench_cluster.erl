@@ -37,7 +37,7 @@ round_trips(Node, Clients, Count, Message) ->
 
 -spec stream(node(), pos_integer(), term()) -> ok.
 stream(Node, Count, Message) ->
-    {Sink, _} = Monitored = spawn_monitor(Node, fun() -> repeat(Count, fun() -> receive _ -> ok end end) end),
+    {Sink, _} = Monitored = erlang:spawn_monitor(Node, fun() -> repeat(Count, fun() -> receive _ -> ok end end) end),
     repeat(Count, fun() -> Sink ! Message end),
     await(Monitored).
 
