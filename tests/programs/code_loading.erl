@@ -30,7 +30,9 @@ main() ->
     %% The version changes under a loop that is running.
     ?SAME(4 * 3000 + 3000, add_versions(?H(6000), 0)),
     code:purge(versioned),
+    Late = spawn(versioned, serve, []),
     ?SAME(true, code:delete(versioned)),
+    ?SAME(1, ask(Late)),
     ?RAISES(undef, version()),
     ?SAME({error, badfile}, code:load_binary(versioned, "cut", binary:part(beam(1), 0, 100))).
 

@@ -79,7 +79,8 @@ impl<'a> Reader<'a> {
                 let bytes = self.long_value(first)?;
                 match first & TAG_MASK {
                     INTEGER => return Ok(signed(bytes)),
-                    UNSIGNED => return self.unsigned(bytes).map(Token::Unsigned),
+                    // A size in a pattern may have any length, and nothing is as large as either.
+                    UNSIGNED => return Ok(Token::Unsigned(self.unsigned(bytes).unwrap_or(u64::MAX))),
                     _ => self.narrow(self.unsigned(bytes)?)?,
                 }
             }

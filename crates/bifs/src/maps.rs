@@ -10,6 +10,9 @@ use crate::support::{OrBadarg, charge_cells, require, tagged_error};
 /// How many pairs an iterator takes at a time.
 const ITERATOR_STRIDE: usize = 64;
 
+/// The fewest pairs that are put in a new map at a time.
+const BUILDING_STRIDE: usize = 20_000;
+
 #[inline(always)]
 pub fn as_map<'a>(heap: &'a Heap, term: Term<'a>) -> BifResult<'a, Map<'a>> {
     term.as_map().ok_or_else(|| tagged_error(heap, atom!("badmap"), term))
@@ -67,17 +70,31 @@ fn merge<'a>(cx: &'a Context, older: Term<'a>, newer: Term<'a>) -> BifResult<'a>
     Ok(older.merge(cx, newer))
 }
 
-#[bif("maps:from_list/1", pure)]
+#[bif("maps:from_list/1")]
 fn from_list<'a>(cx: &'a Context, list: Term<'a>) -> BifResult<'a> {
+    add_pairs(cx, list, None)
+}
+
+/// Lets others run between strides. A stride grows with the map, or merging would take most of the time.
+#[inline]
+fn add_pairs<'a>(cx: &'a Context, list: Term<'a>, earlier: Option<Map<'a>>) -> BifResult<'a> {
+    let stride = BUILDING_STRIDE + earlier.map_or(0, |map| map.len() / 4);
     let (mut cells, mut valid) = (list.cells(), true);
-    let pairs = cells.by_ref().map_while(|pair| {
+    let pairs = cells.by_ref().take(stride).map_while(|pair| {
         let pair = pair.decode::<Pair<'a>>();
         valid &= pair.is_some();
         pair
     });
-    let map = cx.map_from(pairs);
-    cx.charge(as_map(cx, map)?.len() / 2);
-    require(valid && cells.rest().is_nil()).map(|()| map)
+    let later = cx.map_from(pairs);
+    cx.charge(as_map(cx, later)?.len());
+    require(valid && cells.rest().is_list())?;
+    let map = if let Some(earlier) = earlier { earlier.merge(cx, as_map(cx, later)?) } else { later };
+    if cells.rest().is_nil() { Ok(map) } else { Err(cx.continue_with(&ADD_REST, &[cells.rest(), map])) }
+}
+
+#[bif]
+fn add_rest<'a>(cx: &'a Context, list: Term<'a>, earlier: Map<'a>) -> BifResult<'a> {
+    add_pairs(cx, list, Some(earlier))
 }
 
 #[bif("maps:from_keys/2", pure)]

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use purlin_term::{Atom, Term, atom};
+use purlin_term::{Atom, Term};
 use purlin_vm::{BifResult, Raise, bif};
 use rustix::stdio;
 
@@ -21,7 +21,7 @@ fn display_string(device: Atom, text: Term<'_>) -> BifResult<'static, bool> {
         "stdout" => |bytes| write_all(stdio::stdout(), bytes),
         "stderr" => |bytes| write_all(stdio::stderr(), bytes),
         "stdin" => crate::tty::put_back,
-        _ => return Err(Raise::BADARG.because(atom!("device").term())),
+        _ => return Err(Raise::BADARG),
     };
     let bytes =
         text.as_binary().map(|binary| binary.to_vec()).or_else(|| text.decode().map(String::into_bytes));

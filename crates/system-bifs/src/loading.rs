@@ -15,25 +15,27 @@ fn prepared(term: Term<'_>) -> Option<&Prepared> {
     term.as_resource()?.get()
 }
 
-/// It yields, so that a process that the caller has just spawned starts in the present code, as on stock.
-#[bif("erts_internal:prepare_loading/2")]
-fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifResult<'a> {
-    Err(cx.yield_then(&PREPARE_NOW, &[name.term(), bytes.bits.term()]))
+/// Ends the BIF with `finish` once each scheduler has begun and ended another time slice. A process that was
+/// spawned just before the code changes thus starts in the present code, as it does on stock.
+fn after_a_round<'a>(
+    cx: &'a Context,
+    finish: impl for<'b> FnOnce(&'b Context) -> BifResult<'b> + Send + 'static,
+) -> BifResult<'a> {
+    Err(cx.wait_for_answer(|responder| {
+        scheduler::after_epoch(|| scheduler::after_epoch(|| responder.respond(finish)));
+    }))
 }
 
-#[bif]
-fn prepare_now<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifResult<'a> {
+#[bif("erts_internal:prepare_loading/2")]
+fn prepare_loading<'a>(cx: &'a Context, name: Atom, bytes: Binary<'a>) -> BifResult<'a> {
     cx.charge(bytes.len() / 64);
     let problem = match Module::prepare(&bytes) {
         Ok(module) if module.name == name => {
             let prepared = Resource::new(Prepared(Mutex::new(Some(module))), bytes.len());
-            if code::versions(name).current.is_none() {
-                return Ok(cx.resource(prepared));
-            }
-            // Another scheduler may have taken that process, and be about to run its first call.
-            return Err(cx.wait_for_answer(|responder| {
-                scheduler::after_epoch(|| responder.respond(|cx| Ok(cx.resource(prepared))));
-            }));
+            return match code::current(name) {
+                None => Ok(cx.resource(prepared)),
+                Some(_) => after_a_round(cx, |cx| Ok(cx.resource(prepared))),
+            };
         }
         Ok(module) => format!("the file holds the module {}", module.name),
         Err(error) => error.to_string(),
@@ -88,13 +90,15 @@ fn finish_after_on_load(name: Atom, keep: bool) -> BifResult<'static, bool> {
 }
 
 #[bif("erlang:delete_module/1")]
-fn delete_module(cx: &Context, name: Atom) -> BifResult<'static, Atom> {
-    let deleted = code::delete(name).map_err(|_| {
-        report::error(cx.process(), cx, "Module ~tp must be purged before deleting~n", &[name.term()]);
-        Raise::BADARG
-    })?;
-    purlin_trace::code_replaced(name);
-    Ok(if deleted { atom::TRUE } else { atom::UNDEFINED })
+fn delete_module(cx: &Context, name: Atom) -> BifResult<'_> {
+    after_a_round(cx, move |cx| {
+        let deleted = code::delete(name).map_err(|_| {
+            report::error(cx.process(), cx, "Module ~tp must be purged before deleting~n", &[name.term()]);
+            Raise::BADARG
+        })?;
+        purlin_trace::code_replaced(name);
+        Ok(if deleted { atom::TRUE } else { atom::UNDEFINED }.term())
+    })
 }
 
 #[bif("erlang:check_old_code/1", reads)]

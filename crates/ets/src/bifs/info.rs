@@ -4,7 +4,7 @@ use purlin_term::identifier::this_node;
 use purlin_term::{Atom, Heap, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif, time};
 
-use crate::store::{Kind, Position, Store};
+use crate::store::{Kind, Store};
 use crate::table::{Handle, State, badarg};
 
 const SUMMARY: &str = "id decentralized_counters read_concurrency write_concurrency compressed memory owner \
@@ -33,15 +33,10 @@ fn describe<'a>(cx: &'a Context, table: &Handle<'_>, state: &State, item: &str) 
         "binary" => {
             // Copies hold the same binaries, each once more than the table does.
             let mut found = Vec::new();
-            for part in table.read_all() {
-                part.store.scan(&Position::Start, None, false, |objects| {
-                    let copies = Heap::new();
-                    objects.iter().for_each(|object| _ = object.copy_to(&copies));
-                    found.extend(
-                        copies.binaries().map(|binary| (binary.address, binary.bytes, binary.count - 1)),
-                    );
-                    true
-                });
+            for object in table.read_all().iter().flat_map(|part| part.store.held()) {
+                let copy = Heap::new();
+                object.copy_to(&copy);
+                found.extend(copy.binaries().map(|binary| (binary.address, binary.bytes, binary.count - 1)));
             }
             cx.list(found)
         }
@@ -90,7 +85,7 @@ fn slot_statistics<'a>(cx: &'a Context, table: &Handle<'_>) -> Term<'a> {
     let [mean, deviation, expected_deviation] =
         [mean, deviation, expected_deviation].map(|figure| cx.float(figure));
     let [slots, shortest, longest, kept, locks] =
-        [slots, lengths().min().unwrap_or(0), lengths().max().unwrap_or(0), kept, parts.len()]
+        [slots.max(1), lengths().min().unwrap_or(0), lengths().max().unwrap_or(0), kept, parts.len()]
             .map(Term::size);
     cx.tuple(&[slots, mean, deviation, expected_deviation, shortest, longest, kept, locks])
 }

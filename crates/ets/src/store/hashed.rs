@@ -15,7 +15,7 @@ enum Objects {
     One(OwnedTerm),
     /// Never empty.
     Many(Vec<OwnedTerm>),
-    /// It holds the key alone.
+    /// The last object that had the key.
     Grave(OwnedTerm),
 }
 
@@ -34,12 +34,25 @@ impl Slot {
         }
     }
 
+    /// Its objects, or the one in its grave.
+    #[inline]
+    fn held(&self) -> &[OwnedTerm] {
+        match &self.objects {
+            Objects::One(object) | Objects::Grave(object) => slice::from_ref(object),
+            Objects::Many(objects) => objects,
+        }
+    }
+
     #[inline]
     fn key(&self, key_index: usize) -> Term<'_> {
-        match &self.objects {
-            Objects::Grave(key) => key.get(),
-            _ => key_of(self.objects()[0].get(), key_index),
-        }
+        key_of(self.held()[0].get(), key_index)
+    }
+
+    fn bury(&mut self) {
+        self.objects = match mem::replace(&mut self.objects, Objects::Many(Vec::new())) {
+            Objects::One(object) | Objects::Grave(object) => Objects::Grave(object),
+            Objects::Many(mut objects) => Objects::Grave(objects.swap_remove(0)),
+        };
     }
 }
 
@@ -73,6 +86,10 @@ impl Hashed {
     #[inline]
     pub fn slot(&self, number: usize) -> &[OwnedTerm] {
         self.slots.get(number).map_or(&[], Slot::objects)
+    }
+
+    pub fn held(&self) -> impl Iterator<Item = &OwnedTerm> {
+        self.slots.iter().flat_map(Slot::held)
     }
 
     /// The occupied slots under `limit`, from the highest down.
@@ -125,14 +142,16 @@ impl Hashed {
         let is_emptied = match &mut self.slots[number].objects {
             Objects::One(object) => condemn(object),
             Objects::Many(objects) => {
-                objects.retain(|object| !condemn(object));
-                objects.is_empty()
+                let last_removed = objects.extract_if(.., |object| condemn(object)).last();
+                let is_emptied = objects.is_empty();
+                objects.extend(last_removed.filter(|_| is_emptied));
+                is_emptied
             }
             Objects::Grave(_) => false,
         };
         match &mut self.graves {
             Some(graves) if is_emptied => {
-                self.slots[number].objects = Objects::Grave(OwnedTerm::new(key));
+                self.slots[number].bury();
                 graves.push(number);
             }
             None if is_emptied => self.free(number),
@@ -163,9 +182,7 @@ impl Hashed {
 
     /// Empties a table that is fixed.
     pub fn bury_all(&mut self) {
-        for slot in &mut self.slots {
-            slot.objects = Objects::Grave(OwnedTerm::new(slot.key(self.key_index)));
-        }
+        self.slots.iter_mut().for_each(Slot::bury);
         self.graves = Some((0..self.slots.len()).collect());
     }
 

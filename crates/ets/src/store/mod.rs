@@ -211,6 +211,14 @@ impl Store {
         stop.unwrap_or(Position::End)
     }
 
+    /// Every object that takes up memory, with those that were deleted since the table was fixed.
+    pub fn held(&self) -> Vec<&OwnedTerm> {
+        match &self.index {
+            Index::Hashed(hashed) => hashed.held().collect(),
+            Index::Ordered(ordered) => ordered.beyond(None, None, false).collect(),
+        }
+    }
+
     pub fn slot_count(&self) -> usize {
         match &self.index {
             Index::Hashed(hashed) => hashed.slot_count(),

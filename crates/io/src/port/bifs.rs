@@ -105,7 +105,8 @@ fn port_get_data<'a>(cx: &'a Context, port: Term<'a>) -> BifResult<'a> {
 
 #[bif("erts_internal:port_info/1,2")]
 fn port_info<'a>(cx: &'a Context, port: Term<'a>, item: Option<Term<'a>>) -> Term<'a> {
-    if !port.is_port() && !port.is_atom() {
+    let is_remote = port.as_external().is_some_and(|port| port.node != purlin_term::identifier::this_node().0);
+    if is_remote || !port.is_port() && !port.is_atom() {
         return if item.is_some() { atom!("badtype").term() } else { BADARG };
     }
     let describe = |port: Arc<OpenPort>| {

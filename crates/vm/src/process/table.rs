@@ -1,6 +1,7 @@
 //! The process table. Slots are never freed, so finding one takes no lock and no epoch.
 //!
-//! A pid is a slot's index, with the number of times that the slot has been reused above it.
+//! A pid is a slot's index, with a serial number above it that rises each time that the slot is reused.
+//! Programs rely on pids rising in the order of spawning, so serial numbers also keep up with the latest pid.
 
 use std::cell::RefCell;
 use std::sync::OnceLock;
@@ -31,6 +32,7 @@ type Directory = Box<[OnceLock<Chunk>; CHUNK]>;
 static SLOTS: [OnceLock<Directory>; 1 << 8] = [const { OnceLock::new() }; 1 << 8];
 static USED_SLOTS: AtomicU64 = AtomicU64::new(0);
 static COUNT: AtomicUsize = AtomicUsize::new(0);
+static LATEST: AtomicU64 = AtomicU64::new(FRESH_SLOTS);
 static LIMIT: AtomicUsize = AtomicUsize::new(DEFAULT_LIMIT);
 static SHARED_FREE: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 thread_local!(static FREE: RefCell<Vec<Pid>> = const { RefCell::new(Vec::new()) });
@@ -102,12 +104,22 @@ pub(super) fn allocate() -> Option<(Pid, &'static Slot)> {
         COUNT.fetch_sub(1, Relaxed);
         return None;
     }
-    let pid = reuse_pid().unwrap_or_else(|| Pid(USED_SLOTS.fetch_add(1, Relaxed)));
+    let pid = reuse_pid().map(in_order).unwrap_or_else(|| Pid(USED_SLOTS.fetch_add(1, Relaxed)));
     let index = index_of(pid);
     let directory = SLOTS[index / CHUNK / CHUNK].get_or_init(boxed_array);
     let slot = &directory[index / CHUNK % CHUNK].get_or_init(boxed_array)[index % CHUNK];
     slot.occupant.store(pid.0 + 1, Release);
     Some((pid, slot))
+}
+
+/// The slot's next pid that is above the latest. When serial numbers wrap around, slots that have come
+/// further go on with their own.
+fn in_order(lowest: Pid) -> Pid {
+    let (latest, index) = (LATEST.load(Relaxed), index_of(lowest));
+    let serial = (latest >> INDEX_BITS) + u64::from(index <= index_of(Pid(latest)));
+    let next = ((serial << INDEX_BITS) | index as u64) & ((1 << PID_BITS) - 1);
+    LATEST.store(next, Relaxed);
+    Pid(next.max(lowest.0))
 }
 
 fn boxed_array<T: Default>() -> Box<[T; CHUNK]> {

@@ -1,8 +1,8 @@
 //! Which scheduler runs a process, and what one does when it has none.
 //!
 //! The first process that a scheduler wakes is kept for that scheduler alone, since the sender usually
-//! waits next. Any more go in its run queue, as does a sender whose time slice ends, and that wakes an
-//! idle scheduler to steal them.
+//! waits next. If it wakes another, or the sender's time slice ends, they all go in its run queue, and that
+//! wakes an idle scheduler to steal them.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -44,7 +44,11 @@ pub fn is_scheduler_thread() -> bool {
 pub fn make_runnable(process: Box<Process>) {
     match CURRENT.get() {
         Some(me) if me.next.is_empty() && me.queue.len() == 0 && !me.is_spare => me.next.put(process),
-        Some(me) if !me.is_spare => publish(me, process),
+        Some(me) if !me.is_spare => {
+            // Or a thief could run the later process before the earlier.
+            me.queue.push_after(me.next.take(), process);
+            wake_one();
+        }
         _ => publish(&all()[process.pid.0 as usize % online()], process),
     }
 }
@@ -99,15 +103,19 @@ impl Shared {
         }
     }
 
+    /// The epoch resumes before the process leaves its queue, so that it is always waited for or seen there.
     fn steal(&self, index: usize) -> Option<Box<Process>> {
-        self.next_process().or_else(|| {
-            let mut others = all()[index + 1..].iter().chain(&all()[..index]);
-            others.find_map(|other| {
-                let half = Some(other.queue.len().div_ceil(2)).filter(|&half| half > 0)?;
-                other.queue.give(half.min(MAX_STOLEN), &self.queue);
-                self.next_process()
-            })
-        })
+        let mut in_turn = all()[index..].iter().chain(&all()[..index]);
+        let victim = if self.next.is_empty() { in_turn.find(|other| other.queue.len() > 0)? } else { self };
+        self.epoch.resume();
+        if !std::ptr::eq(self, victim) {
+            victim.queue.give(victim.queue.len().div_ceil(2).min(MAX_STOLEN), &self.queue);
+        }
+        let process = self.next_process();
+        if process.is_none() {
+            self.epoch.go_idle();
+        }
+        process
     }
 
     /// Waits until there is a process for this scheduler, which has `index`.
@@ -134,7 +142,6 @@ impl Shared {
         }
         self.counters.idle_since.store(0, Relaxed);
         self.counters.idle_time.fetch_add(time::monotonic() - idle_since, Relaxed);
-        self.epoch.resume();
         spare::keep_watching();
         process
     }
@@ -155,7 +162,7 @@ impl Shared {
         SLEEPING.fetch_add(1, SeqCst);
         self.is_asleep.store(true, SeqCst);
         SEARCHING.fetch_sub(1, SeqCst);
-        if !has_queued_work() {
+        if !has_queued_work() && self.next.is_empty() {
             let _asleep = activity::sleep();
             let should_sleep = || self.is_asleep.load(SeqCst) && index < online();
             while should_sleep() {

@@ -94,6 +94,14 @@ impl RunQueue {
         self.change(|levels| levels.of(process.priority.get()).push_back(process));
     }
 
+    /// Queues both. `oldest` has waited longer than any in the queue.
+    pub fn push_after(&self, oldest: Option<Box<Process>>, process: Box<Process>) {
+        self.change(|levels| {
+            oldest.into_iter().for_each(|oldest| levels.of(oldest.priority.get()).push_front(oldest));
+            levels.of(process.priority.get()).push_back(process);
+        });
+    }
+
     /// The process to run. `oldest` is one that has waited longer than any in the queue.
     pub fn pop(&self, oldest: Option<Box<Process>>) -> Option<Box<Process>> {
         self.change(|levels| {
