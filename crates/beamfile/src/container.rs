@@ -51,12 +51,12 @@ pub fn with_chunk(bytes: &[u8], id: &[u8; 4], data: &[u8]) -> Result<Vec<u8>, Er
     Ok(joined_chunk(b"FOR1", &form))
 }
 
-fn joined_chunk(id: &[u8], data: &[u8]) -> Vec<u8> {
+pub(crate) fn joined_chunk(id: &[u8], data: &[u8]) -> Vec<u8> {
     let padding = &[0; 3][..data.len().next_multiple_of(4) - data.len()];
     [id, &(data.len() as u32).to_be_bytes(), data, padding].concat()
 }
 
-pub(crate) struct Chunks<'a>(Vec<(&'a [u8], &'a [u8])>);
+pub(crate) struct Chunks<'a>(pub Vec<(&'a [u8], &'a [u8])>);
 
 impl<'a> Chunks<'a> {
     pub fn split(bytes: &'a [u8]) -> Result<Self, Error> {

@@ -1,7 +1,8 @@
-//! Reads `.beam` files.
+//! Reads and writes `.beam` files.
 //!
 //! [`BeamFile::parse`] checks the whole file in one pass and finds its functions.
 //! [`BeamFile::decode`] turns one function into instructions when it is needed, and cannot fail.
+//! [`write`] goes the other way.
 
 mod check;
 mod container;
@@ -13,6 +14,7 @@ mod operand;
 mod reader;
 mod tables;
 mod types;
+pub mod write;
 
 pub use container::{NATIVE_CODE, chunk, module_md5, uncompressed, with_chunk};
 pub use error::Error;

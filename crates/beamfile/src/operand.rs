@@ -52,12 +52,12 @@ pub(crate) enum Token<'a> {
 }
 
 const TAG_MASK: u8 = 7;
-const UNSIGNED: u8 = 0;
-const INTEGER: u8 = 1;
-const ATOM: u8 = 2;
-const X: u8 = 3;
-const Y: u8 = 4;
-const LABEL: u8 = 5;
+pub(crate) const UNSIGNED: u8 = 0;
+pub(crate) const INTEGER: u8 = 1;
+pub(crate) const ATOM: u8 = 2;
+pub(crate) const X: u8 = 3;
+pub(crate) const Y: u8 = 4;
+pub(crate) const LABEL: u8 = 5;
 const CHARACTER: u8 = 6;
 
 impl<'a> Reader<'a> {

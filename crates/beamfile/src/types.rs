@@ -5,10 +5,10 @@ use std::ops::BitOr;
 use crate::Error;
 use crate::reader::Reader;
 
-const VERSION: u32 = 4;
-const HAS_MIN: u16 = 1 << 13;
-const HAS_MAX: u16 = 1 << 14;
-const HAS_UNIT: u16 = 1 << 15;
+pub(crate) const VERSION: u32 = 4;
+pub(crate) const HAS_MIN: u16 = 1 << 13;
+pub(crate) const HAS_MAX: u16 = 1 << 14;
+pub(crate) const HAS_UNIT: u16 = 1 << 15;
 
 /// A set of kinds of term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use crate::{Block, Function, Op, Value};
+use crate::{Block, Function, Operation, Value};
 
 /// The nodes that `0` reaches, each before its successors unless a loop leads back to it.
 /// A node's first successor comes straight after it where that is possible.
@@ -39,7 +39,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    pub fn new(function: &Function) -> Cfg {
+    pub fn new<O>(function: &Function<O>) -> Cfg {
         let successors = |block: usize| function.blocks[block].successors.iter().map(|next| next.index());
         let order: Vec<_> = reverse_postorder(function.blocks.len(), successors)
             .into_iter()
@@ -100,11 +100,11 @@ impl Cfg {
     }
 
     /// Each block parameter with each argument that it gets.
-    pub fn passed(&self, function: &Function) -> Vec<(Value, Value)> {
+    pub fn passed<O: Operation>(&self, function: &Function<O>) -> Vec<(Value, Value)> {
         let mut passed = Vec::new();
         for &block in &self.order {
             let last = &function[function.terminator(block)];
-            if last.op == Op::Jump {
+            if last.op == O::JUMP {
                 let params = &function[function[block].successors[0]].params;
                 passed.extend(params.iter().copied().zip(last.args.iter().copied()));
             }

@@ -1,5 +1,6 @@
 //! Functions, blocks and instructions.
 
+use std::hash::Hash;
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
@@ -17,9 +18,27 @@ pub struct Block(pub u32);
 
 pub type Values = SmallVec<[Value; 4]>;
 
+/// What the passes that both compilers share need to know of an instruction set.
+pub trait Operation: Copy + Eq + Hash {
+    const PARAMETER: Self;
+    const JUMP: Self;
+
+    fn result_repr(self) -> Repr;
+}
+
+impl Operation for Op {
+    const PARAMETER: Op = Op::Parameter;
+    const JUMP: Op = Op::Jump;
+
+    #[inline]
+    fn result_repr(self) -> Repr {
+        self.repr()
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Inst {
-    pub op: Op,
+pub struct Inst<O = Op> {
+    pub op: O,
     pub args: Values,
     pub repr: Repr,
 }
@@ -29,18 +48,24 @@ pub struct BlockData {
     pub params: Vec<Value>,
     /// The last is the terminator.
     pub insts: Vec<Value>,
-    /// Where there are several, each has no parameters and no other predecessor.
+    /// Where there are several, each has no parameters and, in the native compiler, no other predecessor.
     pub successors: SmallVec<[Block; 2]>,
     /// Expected to run rarely.
     pub is_cold: bool,
 }
 
 /// Block 0 is the entry, and its parameters are the arguments.
-#[derive(Clone, Default)]
-pub struct Function {
+#[derive(Clone)]
+pub struct Function<O = Op> {
     pub blocks: Vec<BlockData>,
-    pub values: Vec<Inst>,
-    constants: HashMap<Op, Value>,
+    pub values: Vec<Inst<O>>,
+    constants: HashMap<O, Value>,
+}
+
+impl Default for Function {
+    fn default() -> Function {
+        Function::empty()
+    }
 }
 
 impl Value {
@@ -68,32 +93,36 @@ impl Inst {
     }
 }
 
-impl Function {
+impl<O: Operation> Function<O> {
+    pub fn empty() -> Self {
+        Function { blocks: Vec::new(), values: Vec::new(), constants: HashMap::default() }
+    }
+
     pub fn new_block(&mut self, is_cold: bool) -> Block {
         self.blocks.push(BlockData { is_cold, ..BlockData::default() });
         Block(self.blocks.len() as u32 - 1)
     }
 
     /// An instruction that is in no block yet.
-    pub fn new_value(&mut self, op: Op, args: &[Value]) -> Value {
-        self.values.push(Inst { op, args: Values::from_slice(args), repr: op.repr() });
+    pub fn new_value(&mut self, op: O, args: &[Value]) -> Value {
+        self.values.push(Inst { op, args: Values::from_slice(args), repr: op.result_repr() });
         Value(self.values.len() as u32 - 1)
     }
 
     pub fn add_param(&mut self, block: Block, repr: Repr) -> Value {
-        let value = self.new_value(Op::Parameter, &[]);
+        let value = self.new_value(O::PARAMETER, &[]);
         self[value].repr = repr;
         self[block].params.push(value);
         value
     }
 
-    pub fn append(&mut self, block: Block, op: Op, args: &[Value]) -> Value {
+    pub fn append(&mut self, block: Block, op: O, args: &[Value]) -> Value {
         let value = self.new_value(op, args);
         self[block].insts.push(value);
         value
     }
 
-    pub fn terminate(&mut self, block: Block, op: Op, args: &[Value], successors: &[Block]) {
+    pub fn terminate(&mut self, block: Block, op: O, args: &[Value], successors: &[Block]) {
         self.append(block, op, args);
         self[block].successors = SmallVec::from_slice(successors);
     }
@@ -102,6 +131,34 @@ impl Function {
         *self[block].insts.last().expect("a finished block has a terminator")
     }
 
+    /// Adds an instruction to a finished block.
+    pub fn insert_before_terminator(&mut self, block: Block, op: O, args: &[Value]) -> Value {
+        let (value, last) = (self.new_value(op, args), self[block].insts.len() - 1);
+        self[block].insts.insert(last, value);
+        value
+    }
+
+    /// The one value for a constant. It is in no block.
+    pub fn intern(&mut self, op: O) -> Value {
+        if let Some(&value) = self.constants.get(&op) {
+            return value;
+        }
+        let value = self.new_value(op, &[]);
+        self.constants.insert(op, value);
+        value
+    }
+
+    /// Replaces each use of a value by what `replacement` gives for it, again and again.
+    pub fn substitute(&mut self, replacement: &[Option<Value>]) {
+        for arg in self.values.iter_mut().flat_map(|inst| &mut inst.args) {
+            while let Some(&Some(next)) = replacement.get(arg.index()) {
+                *arg = next;
+            }
+        }
+    }
+}
+
+impl Function {
     pub fn constant(&mut self, term: Term<'static>) -> Value {
         self.intern(Op::Constant { term: Constant(term) })
     }
@@ -123,22 +180,6 @@ impl Function {
         if let Op::WordConstant { bits } = self[value].op { Some(bits) } else { None }
     }
 
-    /// Adds an instruction to a finished block.
-    pub(crate) fn insert_before_terminator(&mut self, block: Block, op: Op, args: &[Value]) -> Value {
-        let (value, last) = (self.new_value(op, args), self[block].insts.len() - 1);
-        self[block].insts.insert(last, value);
-        value
-    }
-
-    fn intern(&mut self, op: Op) -> Value {
-        if let Some(&value) = self.constants.get(&op) {
-            return value;
-        }
-        let value = self.new_value(op, &[]);
-        self.constants.insert(op, value);
-        value
-    }
-
     pub fn as_constant(&self, value: Value) -> Option<Term<'static>> {
         if let Op::Constant { term } = self[value].op { Some(term.0) } else { None }
     }
@@ -150,20 +191,11 @@ impl Function {
     pub fn is_constant(&self, value: Value) -> bool {
         matches!(self[value].op, Op::Constant { .. } | Op::FloatConstant { .. } | Op::WordConstant { .. })
     }
-
-    /// Replaces each use of a value by what `replacement` gives for it, again and again.
-    pub(crate) fn substitute(&mut self, replacement: &[Option<Value>]) {
-        for arg in self.values.iter_mut().flat_map(|inst| &mut inst.args) {
-            while let Some(&Some(next)) = replacement.get(arg.index()) {
-                *arg = next;
-            }
-        }
-    }
 }
 
 macro_rules! index_by {
     ($key:ty, $field:ident, $item:ty) => {
-        impl Index<$key> for Function {
+        impl<O> Index<$key> for Function<O> {
             type Output = $item;
 
             #[inline]
@@ -172,7 +204,7 @@ macro_rules! index_by {
             }
         }
 
-        impl IndexMut<$key> for Function {
+        impl<O> IndexMut<$key> for Function<O> {
             #[inline]
             fn index_mut(&mut self, key: $key) -> &mut $item {
                 &mut self.$field[key.index()]
@@ -181,5 +213,5 @@ macro_rules! index_by {
     };
 }
 
-index_by!(Value, values, Inst);
+index_by!(Value, values, Inst<O>);
 index_by!(Block, blocks, BlockData);

@@ -14,7 +14,7 @@ pub mod passes;
 mod types;
 mod verify;
 
-pub use function::{Block, BlockData, Function, Inst, Value, Values};
+pub use function::{Block, BlockData, Function, Inst, Operation, Value, Values};
 pub use op::*;
 pub use text::parse;
 pub use types::{Kinds, Type};

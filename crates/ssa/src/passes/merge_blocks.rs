@@ -1,13 +1,13 @@
 //! Joins a block to its only predecessor when that jumps straight to it, so that they share a heap check.
 
 use crate::cfg::Cfg;
-use crate::{Function, Op};
+use crate::{Function, Operation};
 
-pub fn run(function: &mut Function) {
+pub fn run<O: Operation>(function: &mut Function<O>) {
     let cfg = Cfg::new(function);
     for &block in &cfg.order {
         while let [next] = function[block].successors[..]
-            && function[function.terminator(block)].op == Op::Jump
+            && function[function.terminator(block)].op == O::JUMP
             && cfg.predecessors(next).len() == 1
             && function[next].params.is_empty()
         {

@@ -2,9 +2,9 @@
 //! unchanged. What was learned of that value before the loop then holds inside it.
 
 use crate::cfg::Cfg;
-use crate::{Block, Function, Value};
+use crate::{Block, Function, Operation, Value};
 
-pub fn run(function: &mut Function) {
+pub fn run<O: Operation>(function: &mut Function<O>) {
     let cfg = Cfg::new(function);
     let mut replacement: Vec<Option<Value>> = vec![None; function.values.len()];
     let mut changed = true;
@@ -30,7 +30,7 @@ pub fn run(function: &mut Function) {
 }
 
 /// Drops the other parameters, with the arguments that jumps pass for them.
-pub(super) fn retain_params(function: &mut Function, cfg: &Cfg, keep: impl Fn(Value) -> bool) {
+pub fn retain_params<O: Operation>(function: &mut Function<O>, cfg: &Cfg, keep: impl Fn(Value) -> bool) {
     for &block in &cfg.order[1..] {
         let mut params = std::mem::take(&mut function[block].params);
         if !params.iter().all(|&param| keep(param)) {

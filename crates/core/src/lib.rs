@@ -1,0 +1,19 @@
+//! Core Erlang, the small language between Erlang source and SSA.
+//!
+//! A tree lives in an [`Arena`], and its nodes are `Copy`. Walks recurse, so they need a compiler's stack.
+
+mod arena;
+mod bits;
+mod builtin;
+mod evaluate;
+mod receive;
+mod term_text;
+mod tree;
+mod walk;
+
+pub use arena::{Arena, Names, generated_name};
+pub use bits::{BitBuffer, SegmentFault};
+pub use builtin::{Builtin, BuiltinKind};
+pub use term_text::Readable;
+pub use tree::*;
+pub use walk::Occurrence;
