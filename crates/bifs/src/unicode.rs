@@ -152,6 +152,11 @@ fn outcome<'a>(heap: &'a Heap, converted: Term<'a>, stop: Option<Stop<'a>>) -> T
 #[bif("unicode:characters_to_binary/2")]
 fn characters_to_binary<'a>(cx: &'a Context, data: Term<'a>, encoding: Term<'a>) -> BifResult<'a> {
     let other = || cx.tail_call(atom!("unicode"), atom!("characters_to_binary_int"), &[data, encoding]);
+    // As on stock, what is left of a list of one binary is that binary's end.
+    let data = data
+        .as_cons()
+        .filter(|(head, tail)| head.is_binary() && tail.is_nil())
+        .map_or(data, |(head, _)| head);
     let (text, stop) = convert(cx, data, encoding.decode().ok_or_else(other)?)?;
     charge_bytes(cx, text.len());
     Ok(if let Cow::Owned(text) = text { outcome(cx, cx.binary(text.as_bytes()), stop) } else { data })

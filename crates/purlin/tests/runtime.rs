@@ -12,8 +12,8 @@ use support::{finish, output_of, purlin, repository, scratch};
 
 static COMPILED: LazyLock<PathBuf> = LazyLock::new(|| {
     let directory = scratch("runtime/modules");
-    let sources =
-        ["dumps", "natives", "stored"].map(|name| repository().join(format!("tests/runtime/{name}.erl")));
+    let sources = ["arguments", "dumps", "natives", "stored"]
+        .map(|name| repository().join(format!("tests/runtime/{name}.erl")));
     output_of(purlin(&directory, &["erlc", "-Werror"]).args(sources));
     directory
 });
@@ -37,6 +37,19 @@ fn only_the_listed_native_functions_are_missing() {
         listed.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).collect();
     let missing = output_of(&mut on_purlin(&scratch("runtime/natives"), "natives:main()"));
     assert_eq!(missing.lines().filter(|name| !listed.contains(name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+/// `PURLIN_TEST_SEED` chooses other arguments.
+#[test]
+fn native_functions_treat_generated_arguments_as_stock_does() {
+    let Some(erl) = std::env::var_os("PURLIN_TEST_STOCK_ERL") else {
+        return eprintln!("skipped: PURLIN_TEST_STOCK_ERL is not set");
+    };
+    let (directory, seed) =
+        (scratch("runtime/arguments"), std::env::var("PURLIN_TEST_SEED").unwrap_or("1".into()));
+    output_of(&mut calling(Command::new(&erl), &directory, &format!("arguments:record({seed}, 300)")));
+    let differences = output_of(&mut on_purlin(&directory, "arguments:check()"));
+    assert!(differences.is_empty(), "{differences}");
 }
 
 #[test]

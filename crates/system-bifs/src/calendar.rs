@@ -9,6 +9,8 @@ type DateTime = (Date, Time);
 
 /// Stock converts no earlier year to or from local time.
 const FIRST_LOCAL_YEAR: i32 = 1902;
+/// Nor one before this to seconds.
+const FIRST_YEAR: i32 = 1600;
 
 #[derive(Clone, Copy)]
 enum Zone {
@@ -92,7 +94,7 @@ fn posixtime_to_universaltime(seconds: i64) -> BifResult<'static, DateTime> {
 
 #[bif("erlang:universaltime_to_posixtime/1", pure)]
 fn universaltime_to_posixtime(universal: DateTime) -> BifResult<'static, i64> {
-    universal_to_seconds(universal).ok_or(Raise::BADARG)
+    universal_to_seconds(universal).filter(|_| universal.0.0 >= FIRST_YEAR).ok_or(Raise::BADARG)
 }
 
 #[bif("erlang:universaltime_to_localtime/1", reads)]

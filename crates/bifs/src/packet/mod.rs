@@ -102,6 +102,10 @@ impl Format {
                 let packet_size =
                     if limits.packet_size == 0 { limits.line_length } else { limits.packet_size };
                 let end = http::line_end(data, headers);
+                // An empty line that is all of the data passes any limit.
+                if matches!(data, b"\n" | b"\r\n") {
+                    return end.map(Extent::Known);
+                }
                 if end.is_none() && data.len() == packet_size && data.ends_with(b"\n") {
                     return None;
                 }
