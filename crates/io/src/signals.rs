@@ -1,10 +1,12 @@
 //! OS signals. Schedulers block them, and one thread passes them on to `erl_signal_server`.
 
-use std::ffi::c_int;
+use std::collections::VecDeque;
+use std::ffi::{c_int, c_void};
 use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
+use parking_lot::{Mutex, RwLock};
 use purlin_term::{Atom, OwnedTerm, Term, atom};
 use purlin_vm::process::{registry, send};
 use purlin_vm::{BifResult, Raise, bif, scheduler};
@@ -27,11 +29,30 @@ const SIGNALS: [(&str, c_int); 13] = [
     ("sigwinch", libc::SIGWINCH),
 ];
 
-/// The pipe into which the handler writes each signal's number.
+/// The pipe into which the handler writes each signal's number, and the process id of a child that it is about.
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 
 /// The program has chosen what the signals that stop the node do.
 static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+
+/// Shared from before a port program starts until it is in `PROGRAMS`.
+pub(crate) static STARTING_PROGRAM: RwLock<()> = RwLock::new(());
+/// The latest port programs to start since `sigchld` was first set. Their ports report their ends.
+static PROGRAMS: Mutex<Option<VecDeque<c_int>>> = Mutex::new(None);
+/// Signals merge, so the end of a program may never be heard of.
+const MOST_PROGRAMS: usize = 1 << 16;
+
+pub(crate) fn hide_end_of(program: c_int) {
+    if let Some(programs) = &mut *PROGRAMS.lock() {
+        programs.push_front(program);
+        programs.truncate(MOST_PROGRAMS);
+    }
+}
+
+fn is_hidden(child: c_int) -> bool {
+    let (_started, mut programs) = (STARTING_PROGRAM.write(), PROGRAMS.lock());
+    programs.as_mut().and_then(|all| all.remove(all.iter().position(|&program| program == child)?)).is_some()
+}
 
 /// What Ctrl-C does.
 #[derive(Clone, Copy)]
@@ -46,7 +67,7 @@ pub enum Interrupt {
 
 /// Starts to pass on the signals that stock handles by default.
 pub fn start(interrupt: Interrupt) -> io::Result<()> {
-    let (reader, writer) = io::pipe()?;
+    let (mut reader, writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&writer, true)?;
     PIPE.store(writer.into_raw_fd(), Ordering::SeqCst);
     for signal in [libc::SIGTERM, libc::SIGQUIT, libc::SIGUSR1] {
@@ -65,10 +86,12 @@ pub fn start(interrupt: Interrupt) -> io::Result<()> {
     }
     scheduler::spawn_thread("signals", move || {
         unblock_all();
-        for number in io::BufReader::new(reader).bytes().map_while(Result::ok) {
-            match (number.into(), interrupt) {
-                (libc::SIGINT, Interrupt::Menu(menu) | Interrupt::Key(menu)) => open_menu(menu),
-                _ => notify(number),
+        let mut record = [[0; 4]; 2];
+        while reader.read_exact(record.as_flattened_mut()).is_ok() {
+            match (record.map(c_int::from_ne_bytes), interrupt) {
+                ([libc::SIGINT, _], Interrupt::Menu(menu) | Interrupt::Key(menu)) => open_menu(menu),
+                ([libc::SIGCHLD, child], _) if is_hidden(child) => (),
+                ([number, _], _) => notify(number),
             }
         }
     });
@@ -99,20 +122,29 @@ fn unblock_all() {
 }
 
 fn handler() -> libc::sighandler_t {
-    extern "C" fn record(signal: c_int) {
-        // SAFETY: `write` may be called from a handler, and reads one byte that lives through the call.
-        unsafe { libc::write(PIPE.load(Ordering::SeqCst), [signal as u8].as_ptr().cast(), 1) };
+    extern "C" fn record(signal: c_int, details: &libc::siginfo_t, _: *mut c_void) {
+        // SAFETY: the kernel's own SIGCHLD, which has a positive code, names the child. `write` may be called from
+        // a handler, and its bytes live through the call.
+        unsafe {
+            let record =
+                [signal, if signal == libc::SIGCHLD && details.si_code > 0 { details.si_pid() } else { 0 }];
+            libc::write(PIPE.load(Ordering::SeqCst), record.as_ptr().cast(), size_of_val(&record));
+        }
     }
-    record as extern "C" fn(c_int) as libc::sighandler_t
+    record as extern "C" fn(_, &_, _) as libc::sighandler_t
 }
 
 fn set_action(signal: c_int, action: libc::sighandler_t) {
-    // SAFETY: the action is one of the C library's constants, or `handler()`.
-    unsafe { libc::signal(signal, action) };
+    // SAFETY: all zeros are a valid `sigaction`, and the action is one of the C library's constants, or `handler()`.
+    unsafe {
+        let mut setting: libc::sigaction = std::mem::zeroed();
+        (setting.sa_sigaction, setting.sa_flags) = (action, libc::SA_SIGINFO | libc::SA_RESTART);
+        libc::sigaction(signal, &setting, std::ptr::null_mut());
+    }
 }
 
-fn notify(number: u8) {
-    let Some(&(name, signal)) = SIGNALS.iter().find(|(_, signal)| *signal == c_int::from(number)) else {
+fn notify(number: c_int) {
+    let Some(&(name, signal)) = SIGNALS.iter().find(|(_, signal)| *signal == number) else {
         return;
     };
     match registry::whereis(atom!("erl_signal_server")).and_then(|server| server.as_pid()) {
@@ -140,6 +172,9 @@ fn set_signal(name: Term<'_>, option: Term<'_>) -> BifResult<'static, Atom> {
     };
     let signal = signal.ok_or(Raise::BADARG)?;
     IS_TAKEN_OVER.fetch_or(matches!(signal, libc::SIGTERM | libc::SIGQUIT), Ordering::SeqCst);
+    if signal == libc::SIGCHLD {
+        PROGRAMS.lock().get_or_insert_default();
+    }
     set_action(signal, action);
     tty::mode::guard_fatal_signals();
     Ok(atom::OK)

@@ -8,6 +8,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use rustix::process::Pid;
 
 use crate::reply::errno;
+use crate::signals;
 
 #[derive(Default)]
 pub struct Launch {
@@ -34,7 +35,7 @@ impl Launch {
         let (actions, attributes, signals) =
             (actions.as_mut_ptr(), attributes.as_mut_ptr(), signals.as_mut_ptr());
         let check = |status| if status == 0 { Ok(()) } else { Err(errno(status)) };
-        let mut pid = 0;
+        let (mut pid, _starting) = (0, signals::STARTING_PROGRAM.read());
         // SAFETY: the three structures are set up before they are used and destroyed once, and the strings
         // are terminated and outlive the call.
         unsafe {
@@ -68,6 +69,7 @@ impl Launch {
             libc::posix_spawnattr_destroy(attributes);
             outcome?;
         }
+        signals::hide_end_of(pid);
         Pid::from_raw(pid).ok_or(errno(libc::ECHILD))
     }
 }
