@@ -81,6 +81,14 @@ pub fn describe<'a>(cx: &'a Context, name: Atom, sizes: &Sizes, only_sizes: bool
     cx.list([(atom!("instance"), 0, cx.list(items))])
 }
 
+/// Stock's schedulers each send the figures of their own allocator instances. Ours have none, and say so.
+pub fn answer_for_instances<'a>(cx: &'a Context, reference: Term<'a>, names: &[Atom]) -> Option<Term<'a>> {
+    let instances = reference.is_reference().then(|| cx.list(names.iter().map(|&name| (name, false))))?;
+    (1..auxiliary_work_threads())
+        .for_each(|id| cx.send(cx.process().pid, cx.make((reference, id, instances))));
+    Some(atom::TRUE.term())
+}
+
 /// `instrument` asks each scheduler, and one thread more.
 #[bif("erts_internal:no_aux_work_threads/0", reads)]
 fn auxiliary_work_threads() -> usize {

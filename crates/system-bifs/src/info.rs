@@ -41,6 +41,11 @@ fn system_info<'a>(cx: &'a Context, item: Term<'a>) -> BifResult<'a> {
             }
             _ => None,
         },
+        None if let Some((name, reference, names)) = item.decode::<(Atom, Term<'a>, Vec<Atom>)>()
+            && name == atom!("memory_internal") =>
+        {
+            allocators::answer_for_instances(cx, reference, &names)
+        }
         None if item == atom!("procs") => {
             let describe = || processes::describe_all().0;
             return Err(cx.run_dirty(&DIRTY_IO, describe, |cx, text| Ok(cx.binary(text.as_bytes()))));
@@ -63,8 +68,12 @@ fn resources<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "allocator" => allocators::settings(cx),
         "alloc_util_allocators" => allocators::names(cx),
         "allocated_areas" => cx.list(allocators::areas()),
-        // Programs look here to learn whether 64-bit atomics are native.
-        "ethread_info" => cx.list([("64-bit native atomics", "rust", vec!["native"])]),
+        // Programs look here to learn which atomics are native.
+        "ethread_info" => cx.list([
+            ("32-bit native atomics", "rust", vec!["native"]),
+            ("64-bit native atomics", "rust", vec!["native"]),
+            ("Double word native atomics", "no", vec![]),
+        ]),
         "check_io" => {
             let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
             let poll_set = cx.list([
@@ -218,7 +227,7 @@ fn fixed_traits<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
     let name = match item {
         "emu_flavor" => "jit",
         "emu_type" | "build_type" => BUILD_TYPE,
-        "threads" | "smp_support" | "kernel_poll" | "time_correction" => "true",
+        "threads" | "smp_support" | "kernel_poll" | "time_correction" | "beam_jump_table" => "true",
         "debug_compiled" | "lock_checking" | "lock_counting" | "port_parallelism" | "eager_check_io" => {
             "false"
         }
