@@ -141,7 +141,8 @@ impl Module<'_> {
             (!self.lambdas.is_empty()).then(|| (b"FunT", table(&self.lambdas, row)))
         };
         let unsealed = lambdas(0);
-        let md5 = Chunks(chunks.iter().chain(&unsealed).map(|(id, data)| (&id[..], &data[..])).collect()).md5();
+        let md5 =
+            Chunks(chunks.iter().chain(&unsealed).map(|(id, data)| (&id[..], &data[..])).collect()).md5();
         chunks.extend(lambdas((u128::from_be_bytes(md5) >> 101) as u32));
         chunks.extend((!slim).then(|| (b"LocT", function_table(&self.locals))));
         chunks.push((b"Attr", attributes(md5)));
@@ -198,7 +199,8 @@ impl Module<'_> {
 
     fn line_chunk(&self) -> Vec<u8> {
         let LineTable { files, items, has_executable_lines, forces_line_counters } = &self.lines;
-        let flags = u32::from(has_executable_lines | forces_line_counters) | u32::from(*forces_line_counters) << 1;
+        let flags =
+            u32::from(has_executable_lines | forces_line_counters) | u32::from(*forces_line_counters) << 1;
         let named = files.get(1..).unwrap_or_default();
         let mut out = starting_with(&[0, flags, self.code.lines, items.len() as u32, named.len() as u32]);
         let mut current = 0;
@@ -220,7 +222,8 @@ impl Module<'_> {
         let mut out = words(&[VERSION, self.types.len() as u32]);
         for &Type { kinds, min, max, unit } in &self.types {
             let flag = |is_set: bool, flag: u16| if is_set { flag } else { 0 };
-            let flags = flag(min.is_some(), HAS_MIN) | flag(max.is_some(), HAS_MAX) | flag(unit > 1, HAS_UNIT);
+            let flags =
+                flag(min.is_some(), HAS_MIN) | flag(max.is_some(), HAS_MAX) | flag(unit > 1, HAS_UNIT);
             out.extend((kinds.0 | flags).to_be_bytes());
             out.extend([min, max].into_iter().flatten().flat_map(i64::to_be_bytes));
             out.extend((unit > 1).then(|| (unit - 1) as u8));

@@ -73,7 +73,10 @@ impl Arena {
     /// A literal if all its elements are.
     pub fn tuple<'a>(&'a self, at: At, elements: &[Expr<'a>]) -> Expr<'a> {
         if elements.iter().all(|element| element.as_literal().is_some()) {
-            return Expr::literal(at, self.heap.tuple_from(elements.len(), elements.iter().filter_map(Expr::as_literal)));
+            return Expr::literal(
+                at,
+                self.heap.tuple_from(elements.len(), elements.iter().filter_map(Expr::as_literal)),
+            );
         }
         Expr::new(at, Kind::Tuple(self.many(elements)))
     }
@@ -85,7 +88,11 @@ impl Arena {
         {
             (elements, tail) = (others, Expr::literal(at, self.heap.cons(head, rest)));
         }
-        if elements.is_empty() { tail } else { Expr::new(at, Kind::List(self.many(elements), self.one(tail))) }
+        if elements.is_empty() {
+            tail
+        } else {
+            Expr::new(at, Kind::List(self.many(elements), self.one(tail)))
+        }
     }
 
     pub fn values<'a>(&'a self, at: At, values: &[Expr<'a>]) -> Expr<'a> {
@@ -125,7 +132,10 @@ impl Arena {
     }
 
     pub fn letrec<'a>(&'a self, name: Var, fun: &'a Fun<'a>, body: Expr<'a>, is_goto: bool) -> Expr<'a> {
-        Expr::new(fun.at, Kind::LetRec(self.one(LetRec { functions: self.many(&[(name, fun)]), body, is_goto })))
+        Expr::new(
+            fun.at,
+            Kind::LetRec(self.one(LetRec { functions: self.many(&[(name, fun)]), body, is_goto })),
+        )
     }
 
     /// Chooses by a value that is a boolean.

@@ -44,7 +44,12 @@ impl BitBuffer {
     }
 
     /// Adds a segment, or changes nothing.
-    pub fn push(&mut self, value: Term<'_>, size: Option<Term<'_>>, format: Format) -> Result<(), SegmentFault> {
+    pub fn push(
+        &mut self,
+        value: Term<'_>,
+        size: Option<Term<'_>>,
+        format: Format,
+    ) -> Result<(), SegmentFault> {
         use SegmentFault::*;
         let size = size.map(|size| match size.decode::<u32>() {
             Some(size) => Ok(size as usize * usize::from(format.unit)),
@@ -52,23 +57,32 @@ impl BitBuffer {
             None => Err(WrongType),
         });
         let (size, little) = (size.transpose()?, format.endian == Endian::Little);
-        let character = || if value.is_integer() { value.decode::<char>().ok_or(NotCharacter) } else { Err(WrongType) };
+        let character =
+            || if value.is_integer() { value.decode::<char>().ok_or(NotCharacter) } else { Err(WrongType) };
         let mut integer = |value, len| self.grow(len, |out, at| write_integer(value, len, little, out, at));
         match format.kind {
             _ if format.endian == Endian::Native => return Err(Deferred),
             SegmentKind::Integer => {
-                let (needed, len) = value.as_integer().map(|value| value.bit_length()).zip(size).ok_or(WrongType)?;
+                let (needed, len) =
+                    value.as_integer().map(|value| value.bit_length()).zip(size).ok_or(WrongType)?;
                 if len > MAX_PADDED_BITS.max(2 * needed) {
                     return Err(Deferred);
                 } else if len > 0 {
                     integer(value, len);
                 }
             }
-            SegmentKind::Utf8 => character()?.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| integer(Term::int(byte.into()), 8)),
-            SegmentKind::Utf16 => character()?.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| integer(Term::int(unit.into()), 16)),
+            SegmentKind::Utf8 => character()?
+                .encode_utf8(&mut [0; 4])
+                .bytes()
+                .for_each(|byte| integer(Term::int(byte.into()), 8)),
+            SegmentKind::Utf16 => character()?
+                .encode_utf16(&mut [0; 2])
+                .iter()
+                .for_each(|&unit| integer(Term::int(unit.into()), 16)),
             SegmentKind::Utf32 => integer(Term::int(character()? as i32), 32),
             SegmentKind::Float => {
-                let float = number::to_float(value).ok_or(if value.is_number() { Deferred } else { WrongType })?;
+                let float =
+                    number::to_float(value).ok_or(if value.is_number() { Deferred } else { WrongType })?;
                 let len = size.filter(|size| matches!(size, 16 | 32 | 64)).ok_or(FloatSize)?;
                 let mut bytes = [0; 8];
                 write_float(float, len, little, &mut bytes, 0);

@@ -25,7 +25,8 @@ impl Builtin {
         let arithmetic = |result: Result<Term<'a>, ArithError>| {
             Some(result.map_err(|error| if error == ArithError::Badarith { BADARITH } else { SYSTEM_LIMIT }))
         };
-        let index = |tuple: &[Term<'a>]| a.decode::<usize>()?.checked_sub(1).filter(|&index| index < tuple.len());
+        let index =
+            |tuple: &[Term<'a>]| a.decode::<usize>()?.checked_sub(1).filter(|&index| index < tuple.len());
         let result = match self {
             Node | NodeOf | OwnPid | Get | BinaryPart | BinaryPartAt | IsRecordOf => return None,
             Multiply if bits(a) + bits(b) > MAX_RESULT_SIZE => return None,
@@ -79,9 +80,11 @@ impl Builtin {
             BitSize => a.as_bits().map(|bits| Term::size(bits.len())),
             ByteSize => a.as_bits().map(|bits| Term::size(bits.len().div_ceil(8))),
             Append => a.as_list().map(|list| heap.list_with_tail(list, b)),
-            MakeFun => a.as_atom().zip(b.as_atom()).zip(c.decode::<u8>()).map(|((module, name), arity)| {
-                heap.fun(Callable::export(module, name, arity.into()), [])
-            }),
+            MakeFun => a
+                .as_atom()
+                .zip(b.as_atom())
+                .zip(c.decode::<u8>())
+                .map(|((module, name), arity)| heap.fun(Callable::export(module, name, arity.into()), [])),
             AtomToList => a.as_atom().map(|atom| heap.string(atom.text())),
             AtomToBinary => a.as_atom().map(|atom| heap.binary(atom.text().as_bytes())),
             IntegerToList => a.is_integer().then(|| heap.string(&a.to_string())),

@@ -22,10 +22,12 @@ impl Arena {
         let mut body = self.bind(&[expired], wait, self.either(Expr::var(at, expired), after, again));
         if !clauses.is_empty() {
             let first = |primop, then| self.bind(&[], self.primop(quiet, primop, &[]), then);
-            let taking = |clause: &Clause<'a>| Clause { body: first(Primop::RemoveMessage, clause.body), ..*clause };
+            let taking =
+                |clause: &Clause<'a>| Clause { body: first(Primop::RemoveMessage, clause.body), ..*clause };
             let skip = self.clause(quiet, &[Pattern::Any], first(Primop::NextMessage, again));
             let clauses: Vec<_> = clauses.iter().map(taking).chain([skip]).collect();
-            let choose = self.either(Expr::var(at, found), self.case(at, Expr::var(at, message), &clauses), body);
+            let choose =
+                self.either(Expr::var(at, found), self.case(at, Expr::var(at, message), &clauses), body);
             body = self.bind(&[found, message], self.primop(at, Primop::PeekMessage, &[]), choose);
         }
         self.letrec(label, self.fun(at, &[], body), again, true)

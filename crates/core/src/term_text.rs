@@ -56,7 +56,11 @@ impl Display for Readable<'_> {
                 let mut cells = term.cells();
                 out.write_char('[')?;
                 separated(out, &mut cells, |out, element| Readable(element).fmt(out))?;
-                if cells.rest().is_nil() { out.write_char(']') } else { write!(out, "|{}]", Readable(cells.rest())) }
+                if cells.rest().is_nil() {
+                    out.write_char(']')
+                } else {
+                    write!(out, "|{}]", Readable(cells.rest()))
+                }
             }
             View::Tuple(elements) => {
                 out.write_char('{')?;
@@ -66,7 +70,9 @@ impl Display for Readable<'_> {
             View::Map => {
                 out.write_str("#{")?;
                 let pairs = term.as_map().map(|map| map.sorted()).unwrap_or_default();
-                separated(out, pairs, |out, (key, value)| write!(out, "{} => {}", Readable(key), Readable(value)))?;
+                separated(out, pairs, |out, (key, value)| {
+                    write!(out, "{} => {}", Readable(key), Readable(value))
+                })?;
                 out.write_char('}')
             }
             View::Bits(bits) => {
@@ -78,7 +84,13 @@ impl Display for Readable<'_> {
                 out.write_str(">>")
             }
             View::Fun(fun) if let CallableName::Export(name) = fun.callable.name => {
-                write!(out, "fun {}:{}/{}", Readable(fun.callable.module.term()), Readable(name.term()), fun.callable.arity)
+                write!(
+                    out,
+                    "fun {}:{}/{}",
+                    Readable(fun.callable.module.term()),
+                    Readable(name.term()),
+                    fun.callable.arity
+                )
             }
             _ => Display::fmt(&term, out),
         }

@@ -198,7 +198,8 @@ pub struct Format {
 }
 
 impl Format {
-    pub const INTEGER: Format = Format { kind: SegmentKind::Integer, unit: 1, signed: false, endian: Endian::Big };
+    pub const INTEGER: Format =
+        Format { kind: SegmentKind::Integer, unit: 1, signed: false, endian: Endian::Big };
     pub const BITS: Format = Format { kind: SegmentKind::Binary, ..Format::INTEGER };
 }
 

@@ -29,7 +29,8 @@ impl<'a> Expr<'a> {
                 record.base.iter().chain(values).map(Occurrence::Expr).for_each(visit);
             }
             Kind::Binary { segments, .. } => {
-                let operands = segments.iter().flat_map(|segment| [&segment.value].into_iter().chain(segment.size));
+                let operands =
+                    segments.iter().flat_map(|segment| [&segment.value].into_iter().chain(segment.size));
                 operands.map(Occurrence::Expr).for_each(visit);
             }
             Kind::Fun(fun) => fun.parts(visit),
@@ -46,7 +47,11 @@ impl<'a> Expr<'a> {
                 visit(Occurrence::Expr(subject));
                 for clause in clauses {
                     clause.patterns.iter().for_each(|pattern| pattern.parts(visit));
-                    clause.guard.into_iter().chain([&clause.body]).for_each(|expr| visit(Occurrence::Expr(expr)));
+                    clause
+                        .guard
+                        .into_iter()
+                        .chain([&clause.body])
+                        .for_each(|expr| visit(Occurrence::Expr(expr)));
                 }
             }
             Kind::Try(it) => {
@@ -61,7 +66,9 @@ impl<'a> Expr<'a> {
     pub fn contains(&self, test: &mut impl FnMut(&Expr<'a>) -> bool) -> bool {
         let mut found = test(self);
         if !found {
-            self.parts(&mut |part| found = found || matches!(part, Occurrence::Expr(inner) if inner.contains(test)));
+            self.parts(&mut |part| {
+                found = found || matches!(part, Occurrence::Expr(inner) if inner.contains(test))
+            });
         }
         found
     }

@@ -3,9 +3,11 @@
 use std::ffi::c_int;
 
 use purlin_term::{OwnedTerm, atom};
+use purlin_vm::observer::{self, Event};
 use purlin_vm::process::{self, Address, Signal, registry, table};
 
 use crate::env::Env;
+use crate::env::Place;
 use crate::ffi::{OutTerm, Term, Word};
 
 #[unsafe(no_mangle)]
@@ -17,11 +19,17 @@ extern "C" fn enif_self<'a>(env: &Env, out: &'a mut std::mem::MaybeUninit<Word>)
 extern "C" fn enif_send(env: Option<&Env>, to: &Word, _: Option<&Env>, message: Word) -> c_int {
     // A process may be killed during a dirty call.
     let is_dead = env.and_then(|env| env.caller).is_some_and(|caller| !table::exists(caller));
-    to.get()
-        .as_pid()
-        .filter(|_| !is_dead)
-        .is_some_and(|to| process::send_signal(to, Signal::Message(OwnedTerm::new(message.get()))))
-        .into()
+    let Some(to) = to.get().as_pid().filter(|_| !is_dead) else { return 0 };
+    let is_lost = !table::exists(to);
+    match env.map(|env| (&env.place, env.caller)) {
+        Some((Place::Process(cx), _)) => cx.announce(|| Event::Sent { to, message: message.get(), is_lost }),
+        Some((_, Some(caller))) => observer::announce_for(caller, || {
+            let message = OwnedTerm::new(message.get());
+            Box::new(move |cx| cx.announce(|| Event::Sent { to, message: message.get(), is_lost }))
+        }),
+        _ => (),
+    }
+    process::send_signal(to, Signal::Message(OwnedTerm::new(message.get()))).into()
 }
 
 #[unsafe(no_mangle)]

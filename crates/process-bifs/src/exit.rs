@@ -30,13 +30,18 @@ fn exit_signal<'a>(
     options: Option<Term<'a>>,
 ) -> BifResult<'a, bool> {
     let (priority, me) = (has_priority(options)?, cx.process().pid);
+    let stamp = || cx.stamp(|| (to, cx.make((atom!("EXIT"), me, reason))));
     let (from, reason) = (Address::from(me), OwnedTerm::new(reason));
     if let Some(address) = to.decode::<Address>() {
-        address.signal(me, Signal::Exit { from, kind: ExitKind::Explicit, reason });
+        let token = address.as_pid().and_then(|_| stamp());
+        address.signal(me, Signal::Exit { from, kind: ExitKind::Explicit, reason }.carrying(token));
     } else if let Some(Reference { id, owner: Some(owner), .. }) = to.as_reference() {
-        send_signal(owner, Signal::AliasExit { alias: id, priority, exit: Box::new((from, reason)) });
+        send_signal(
+            owner,
+            Signal::AliasExit { alias: id, priority, exit: Box::new((from, reason)) }.carrying(stamp()),
+        );
     } else if let Some(node) = purlin_dist::other_node(to).filter(|_| !to.is_port()) {
-        purlin_dist::exit(cx, node, to, reason.get(), priority)?;
+        purlin_dist::exit(cx, node, to, reason.get(), priority, stamp())?;
     } else if !to.is_pid() && !to.is_reference() {
         return Err(Raise::BADARG);
     }

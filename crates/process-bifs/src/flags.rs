@@ -7,7 +7,6 @@ use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 use crate::options::{bad_option, name_of};
 
 const MAX_SAVED_CALLS: u16 = 10_000;
-const PRIORITIES: [Priority; 4] = [Priority::Low, Priority::Normal, Priority::High, Priority::Max];
 
 pub fn priority_atom(priority: Priority) -> Atom {
     match priority {
@@ -19,7 +18,7 @@ pub fn priority_atom(priority: Priority) -> Atom {
 }
 
 pub fn parse_priority(term: Term<'_>) -> Option<Priority> {
-    PRIORITIES.into_iter().find(|&priority| term == priority_atom(priority))
+    Priority::ALL.into_iter().find(|&priority| term == priority_atom(priority))
 }
 
 /// The value of a flag, if [`Flags`] holds one of that name.
@@ -42,7 +41,6 @@ pub fn read_flag<'a>(heap: &'a Heap, flags: &Flags, name: &str) -> Option<Term<'
         "message_queue_data" => atom!("on_heap").term(),
         "sensitive" => Term::bool(flags.sensitive),
         "async_dist" => Term::bool(flags.async_dist),
-        "save_calls" => heap.make(flags.save_calls),
         "scheduler" => heap.make(flags.scheduler),
         _ => return None,
     })
@@ -70,7 +68,6 @@ pub fn write_flag(flags: &mut Flags, name: &str, value: Term<'_>) -> Option<()> 
         }
         "sensitive" => flags.sensitive = value.as_bool()?,
         "async_dist" => flags.async_dist = value.as_bool()?,
-        "save_calls" => flags.save_calls = value.decode().filter(|&calls| calls <= MAX_SAVED_CALLS)?,
         "scheduler" => {
             flags.scheduler = value.decode().filter(|&number| usize::from(number) <= scheduler::count())?
         }
@@ -125,6 +122,7 @@ fn process_flag<'a>(cx: &'a Context, flag: Term<'a>, value: Term<'a>) -> BifResu
             }
             Ok(priority_atom(former).term())
         }
+        (Some("save_calls"), _) => Err(save_calls(cx, process.pid, value).unwrap_or(Raise::BADARG)),
         (Some("monitor_nodes"), _) => purlin_dist::subscribe(process.pid, None, value),
         (_, Some((name, options))) if name == atom!("monitor_nodes") => {
             purlin_dist::subscribe(process.pid, Some(options), value)
@@ -150,15 +148,14 @@ fn process_flag_of<'a>(
     if flag != atom!("save_calls") {
         return Ok(atom!("badtype"));
     }
-    let calls = value.decode::<u16>().filter(|&calls| calls <= MAX_SAVED_CALLS);
-    let (Some(pid), Some(save_calls)) = (pid.decode::<Pid>(), calls) else { return Ok(atom::BADARG) };
-    let exchange = move |target: Option<&mut Context>| {
-        let process = target?.process();
-        let former = process.flags();
-        process.set_flags(Flags { save_calls, ..former });
-        Some(former.save_calls)
-    };
-    Err(cx.ask(pid, exchange, |cx, former| Ok(former.map_or(atom::BADARG.term(), |calls| cx.make(calls)))))
+    pid.decode().and_then(|pid| save_calls(cx, pid, value)).map_or(Ok(atom::BADARG), Err)
+}
+
+/// Ends the BIF with the former count, or `badarg` if the process is gone. None if the count is not valid.
+fn save_calls<'a>(cx: &'a Context, pid: Pid, count: Term<'_>) -> Option<Raise<'a>> {
+    let count = count.decode::<u16>().filter(|&count| count <= MAX_SAVED_CALLS)?;
+    let exchange = move |target: Option<&mut Context>| Some(target?.set_saved_calls(count));
+    Some(cx.ask(pid, exchange, |cx, former| Ok(former.map_or(atom::BADARG.term(), |calls| cx.make(calls)))))
 }
 
 #[cfg(test)]

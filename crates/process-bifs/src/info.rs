@@ -46,8 +46,10 @@ fn process_info<'a>(cx: &'a Context, process: Term<'a>, items: Option<Term<'a>>)
     let items = items.map(OwnedTerm::new);
     let inspect = move |target: Option<&mut Context>| {
         let target = target?;
+        let items = items.as_ref().map(OwnedTerm::get);
+        // SAFETY: an inspection changes nothing, and its answer is copied out.
         let answer =
-            Inspection::new(target, false).answer(items.as_ref().map(OwnedTerm::get)).map(OwnedTerm::new);
+            unsafe { target.look_at(|cx| Inspection::new(cx, false).answer(items).map(OwnedTerm::new)) };
         // The answer was built on the target's heap, which might not otherwise be collected. A resource
         // that monitors the target must not be kept alive by that.
         if !target.has_room(0) || !crate::nif_activity::monitors(pid).is_empty() {
@@ -137,8 +139,8 @@ impl<'a> Inspection<'a> {
         let Inspection { cx, process, ref memory, .. } = *self;
         let flags = process.flags();
         // The room that `min_heap_size` promises is taken when it is first needed.
-        let promised =
-            if flags.min_heap_size > Flags::DEFAULT.min_heap_size { flags.min_heap_size } else { 0 };
+        let is_promised = flags.min_heap_size > Flags::DEFAULT.min_heap_size && !process.is_hibernating.get();
+        let promised = if is_promised { flags.min_heap_size } else { 0 };
         let heap_size = promised.max(memory.young_capacity + memory.stack_capacity);
         let traced = |item: Atom| purlin_vm::observer::active()?.describe(cx, item.text());
         Some(match item.text() {
@@ -164,7 +166,7 @@ impl<'a> Inspection<'a> {
                 cx.make((call.module, function, call.arity))
             }
             "label" => self.dictionary_value(Some(atom!("$process_label").term())),
-            "last_calls" if flags.save_calls == 0 => Term::bool(false),
+            "last_calls" => cx.saved_calls(),
             "links" => self.related(|relations| {
                 relations
                     .linked()
@@ -205,9 +207,7 @@ impl<'a> Inspection<'a> {
             "sequential_trace_token" => traced(item).unwrap_or(Term::NIL),
             "stack_size" => cx.make(cx.stack_size()),
             "status" => self.status().term(),
-            "suspending" => {
-                cx.list(suspend::suspended_by(process.pid).into_iter().map(|(pid, count)| (pid, count, 0)))
-            }
+            "suspending" => cx.list(suspend::suspended_by(process.pid)),
             "total_heap_size" => cx.make(heap_size + memory.old_capacity),
             "trace" => traced(item).unwrap_or(Term::int(0)),
             "trap_exit" => Term::bool(process.traps_exits.get()),

@@ -3,7 +3,7 @@
 use purlin_dist::{Child, Replies, SpawnRequest};
 use purlin_term::identifier::next_reference_id;
 use purlin_term::{Atom, Callable, List, OwnedTerm, Pid, Term, atom};
-use purlin_vm::observer::Event;
+use purlin_vm::observer::{self, Event};
 use purlin_vm::process::relations::Watched;
 use purlin_vm::process::{Flags, Priority, Process, initial_flags, report};
 use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
@@ -74,7 +74,7 @@ impl<'a> ReplyOptions<'a> {
 }
 
 /// A child that is not yet runnable, and is linked if the options say so.
-fn create(
+fn create_unannounced(
     cx: &Context,
     call: (Atom, Atom, List<'_>),
     options: &Options<'_>,
@@ -93,12 +93,32 @@ fn create(
         parent.add_link(child.pid.into(), priority);
         child.add_link(parent.pid.into(), false);
     }
+    Ok(child)
+}
+
+#[inline(always)]
+fn announce<'a>(
+    cx: &'a Context,
+    child: &'a Process,
+    call: &(Atom, Atom, List<'a>),
+    options: &Options<'_>,
+    request: Option<observer::SpawnRequest<'a>>,
+) {
     cx.announce(|| Event::Spawn {
-        child: &child,
+        child,
         call: cx.make((call.0, call.1, call.2.rest())),
         is_linked: options.link.is_some(),
+        request,
     });
-    Ok(child)
+}
+
+#[inline(always)]
+fn create<'a>(
+    cx: &'a Context,
+    call: (Atom, Atom, List<'a>),
+    options: &Options<'_>,
+) -> BifResult<'static, Box<Process>> {
+    create_unannounced(cx, call, options).inspect(|child| announce(cx, child, &call, options, None))
 }
 
 fn watch<'a>(cx: &'a Context, child: &Process, options: MonitorOptions<'a>) -> Term<'a> {
@@ -172,10 +192,13 @@ fn spawn_request<'a>(
         are_valid &= reply.add(option).or_else(|| options.add(option)).is_some();
     }
     let ReplyOptions { tag, replies } = reply;
-    let child = are_valid.then(|| create(cx, (module, function, arguments), &options).ok()).flatten();
+    let call = (module, function, arguments);
+    let child = are_valid.then(|| create_unannounced(cx, call, &options).ok()).flatten();
     let monitor = child.as_ref().zip(options.monitor).map(|(child, monitor)| watch(cx, child, monitor));
     let request = monitor.unwrap_or_else(|| cx.reference(next_reference_id(), None));
     if let Some(child) = child {
+        let request_seen = observer::SpawnRequest { reference: request, tag, has_reply: replies.on_success };
+        announce(cx, &child, &call, &options, Some(request_seen));
         if replies.on_success {
             cx.post(cx.make((tag, request, atom::OK, child.pid)), false);
         }

@@ -10,8 +10,16 @@ use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
 
 use crate::options::name_of;
 
-/// How many times each process has suspended each other. However many, they hold it back once.
-static COUNTS: LazyLock<Mutex<BTreeMap<Pid, BTreeMap<Pid, usize>>>> = LazyLock::new(|| {
+#[derive(Clone, Copy, Default)]
+struct Suspension {
+    /// However many, they hold the process back once.
+    count: usize,
+    /// False until the process has stopped.
+    is_active: bool,
+}
+
+/// By suspender, and then by the process that it suspends.
+static COUNTS: LazyLock<Mutex<BTreeMap<Pid, BTreeMap<Pid, Suspension>>>> = LazyLock::new(|| {
     add_exit_hook(|cx, _| {
         let suspended = COUNTS.lock().remove(&cx.process().pid);
         suspended.unwrap_or_default().into_keys().for_each(release);
@@ -19,10 +27,18 @@ static COUNTS: LazyLock<Mutex<BTreeMap<Pid, BTreeMap<Pid, usize>>>> = LazyLock::
     Mutex::default()
 });
 
-/// The live processes that `suspender` has suspended, and how many times.
-pub fn suspended_by(suspender: Pid) -> Vec<(Pid, usize)> {
+/// The live processes that `suspender` suspends, each with its active and its outstanding count.
+pub fn suspended_by(suspender: Pid) -> Vec<(Pid, usize, usize)> {
     let counts = COUNTS.lock().get(&suspender).cloned().unwrap_or_default();
-    counts.into_iter().filter(|&(pid, _)| table::exists(pid)).collect()
+    let describe =
+        |(pid, Suspension { count, is_active })| if is_active { (pid, count, 0) } else { (pid, 0, count) };
+    counts.into_iter().filter(|&(pid, _)| table::exists(pid)).map(describe).collect()
+}
+
+/// False if the suspension has been withdrawn meanwhile.
+fn activate(suspender: Pid, pid: Pid) -> bool {
+    let mut counts = COUNTS.lock();
+    counts.get_mut(&suspender).and_then(|own| own.get_mut(&pid)).map(|it| it.is_active = true).is_some()
 }
 
 fn release(pid: Pid) {
@@ -50,26 +66,32 @@ fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) ->
     };
     table::watch_exit(me);
     let mut counts = COUNTS.lock();
-    let count = counts.entry(me).or_default().entry(pid).or_default();
+    let count = &mut counts.entry(me).or_default().entry(pid).or_default().count;
     let (is_first, is_counted) = (*count == 0, *count == 0 || !only_once);
     *count += usize::from(is_counted);
     drop(counts);
 
     // A dirty call cannot be stopped, so its process counts as suspended only once it ends.
-    let hold = |confirm: Box<dyn FnOnce(bool) + Send>| {
+    let hold = |confirm: Box<dyn FnOnce(Atom) + Send>| {
         request(pid, move |target| {
             let held = target.map(|target| is_first.then(|| target.process().suspend())).is_some();
-            scheduler::after_dirty_call(pid, move || confirm(held));
+            scheduler::after_dirty_call(pid, move || {
+                confirm(match held {
+                    true if activate(me, pid) => atom!("suspended"),
+                    true => atom!("not_suspended"),
+                    false => atom!("exited"),
+                })
+            });
         });
     };
     if !is_async {
-        let result = move |held| if held { Term::bool(is_counted) } else { atom!("exited").term() };
+        let result =
+            move |state: Atom| if state == atom!("exited") { state.term() } else { Term::bool(is_counted) };
         return Err(cx.wait_for_answer(|responder| {
-            hold(Box::new(move |held| responder.respond(move |_| Ok(result(held)))));
+            hold(Box::new(move |state| responder.respond(move |_| Ok(result(state)))));
         }));
     }
-    hold(Box::new(move |held| {
-        let state = if held { atom!("suspended") } else { atom!("exited") };
+    hold(Box::new(move |state| {
         if let Some(tag) = reply_tag {
             send(me, OwnedTerm::build(|heap| heap.make((tag.copy_to(heap), state))));
         }
@@ -81,9 +103,9 @@ fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) ->
 fn resume_process(cx: &Context, pid: Pid) -> BifResult<'_, bool> {
     let mut counts = COUNTS.lock();
     let own = counts.get_mut(&cx.process().pid).ok_or(Raise::BADARG)?;
-    let count = own.remove(&pid).filter(|_| table::exists(pid)).ok_or(Raise::BADARG)?;
-    if count > 1 {
-        own.insert(pid, count - 1);
+    let former = own.remove(&pid).filter(|_| table::exists(pid)).ok_or(Raise::BADARG)?;
+    if former.count > 1 {
+        own.insert(pid, Suspension { count: former.count - 1, ..former });
     } else {
         release(pid);
     }

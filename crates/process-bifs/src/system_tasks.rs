@@ -2,7 +2,7 @@
 
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::execution::Collection;
-use purlin_vm::process::{request, send};
+use purlin_vm::process::{request, request_with_priority, send};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
 use crate::flags::parse_priority;
@@ -12,6 +12,8 @@ use crate::identity::local_pid;
 enum Task {
     Collect(Collection),
     CheckCode(Atom),
+    /// It only shows when a task of its priority is served.
+    Empty,
 }
 
 impl Task {
@@ -30,6 +32,7 @@ impl Task {
                 true
             }
             Task::CheckCode(module) => cx.runs_old_code(module),
+            Task::Empty => true,
         })
     }
 
@@ -53,33 +56,37 @@ fn request_task<'a>(
     cx: &'a Context,
     target: Term<'a>,
     priority: Term<'a>,
-    task: (Atom, Term<'a>, Atom),
+    task: Term<'a>,
 ) -> BifResult<'a, Atom> {
     request_task_for(cx.process().pid, target, priority, task)
 }
 
-/// The task runs at the priority of its target.
+/// A task that inherits its priority is served like any signal.
 #[bif("erts_internal:request_system_task/4")]
 fn request_task_for(
     requester: Pid,
     target: Term<'_>,
     priority: Term<'_>,
-    task: (Atom, Term<'_>, Atom),
+    task: Term<'_>,
 ) -> BifResult<'static, Atom> {
-    let (name, id, argument) = (task.0, OwnedTerm::new(task.1), task.2);
-    let task = match name.text() {
-        _ if priority != atom!("inherit") && parse_priority(priority).is_none() => return Err(Raise::BADARG),
-        "garbage_collect" => Task::collect(argument)?,
-        "check_process_code" => Task::CheckCode(argument),
+    let priority =
+        (priority != atom!("inherit")).then(|| parse_priority(priority).ok_or(Raise::BADARG)).transpose()?;
+    let Some([name, id, arguments @ ..]) = task.as_tuple() else { return Err(Raise::BADARG) };
+    let (name, id) = (name.as_atom().ok_or(Raise::BADARG)?, OwnedTerm::new(*id));
+    let task = match (name.text(), arguments) {
+        ("garbage_collect", [kind]) => Task::collect(kind.as_atom().ok_or(Raise::BADARG)?)?,
+        ("check_process_code", [module]) => Task::CheckCode(module.as_atom().ok_or(Raise::BADARG)?),
+        ("system_task_test", []) => Task::Empty,
         _ => return Err(Raise::BADARG),
     };
     let serve = move |target: Option<&mut Context>| {
         let result = task.run(target);
         send(requester, OwnedTerm::build(|heap| heap.make((name, id.copy_to(heap), result))));
     };
-    match local_pid(target)? {
-        Some(pid) => request(pid, serve),
-        None => serve(None),
+    match (local_pid(target)?, priority) {
+        (Some(pid), Some(priority)) => request_with_priority(pid, priority, serve),
+        (Some(pid), None) => request(pid, serve),
+        (None, _) => serve(None),
     }
     Ok(atom::OK)
 }

@@ -94,6 +94,11 @@ fn every_signal_crosses() {
 }
 
 #[test]
+fn trace_tokens_and_events_cross() {
+    check("tokens", "traces");
+}
+
+#[test]
 fn rpc_global_pg_peer_and_pool_work() {
     check("services", "libraries");
 }

@@ -28,6 +28,7 @@ static SETTINGS: OnceLock<Settings> = OnceLock::new();
 /// Call this before any process runs.
 pub fn configure(settings: Settings) {
     SETTINGS.get_or_init(|| settings);
+    purlin_trace::install();
     purlin_vm::scheduler::set_dump_writer(crate::report::crash_dump::write);
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use purlin_term::{Atom, Heap, Resource, Term, atom};
+use purlin_term::{Atom, Callable, Heap, Resource, Term, atom};
 use purlin_vm::code::Function;
 use purlin_vm::observer::Call;
 use purlin_vm::{Class, Context};
@@ -11,7 +11,7 @@ use purlin_vm::{Class, Context};
 use crate::flags::{self, Flags};
 use crate::match_spec::Verdict;
 use crate::patterns::{self, Pattern};
-use crate::profile::{Account, MEASURES};
+use crate::profile::{self, Account, MEASURES, Measure};
 use crate::session::Session;
 use crate::tracee::{self, Tracee};
 use crate::tracer::{Report, Tracer};
@@ -65,8 +65,24 @@ pub fn enter<'a>(cx: &'a Context, call: Call<'a>) -> Option<Term<'a>> {
     }
     let is_needed = !note.returns.is_empty() || !note.returns_to.is_empty() || note.accounts.is_some();
     let note = is_needed.then(|| cx.resource(Resource::new(note, size_of::<Note>())));
-    tracee.iter().for_each(|tracee| tracee.private.meter.lock().start(cx));
+    if let Some(tracee) = tracee {
+        book_from_here(cx, &tracee, call.function);
+    }
     note
+}
+
+fn book_from_here(cx: &Context, tracee: &Tracee, function: &Function) {
+    let mut meter = tracee.private.meter.lock();
+    if !tracee.books_memory && meter.accounts.iter().any(|account| account.measure == Measure::Memory) {
+        tracee::change(cx.process().pid.into(), |tracee| tracee.books_memory = true);
+        cx.unpack_messages();
+    }
+    meter.is_idle = false;
+    meter.go_on(cx);
+    let (words, (module, name, arity)) = (std::mem::take(&mut meter.argument_words), name_of(function));
+    if words != 0 && std::ptr::eq(cx.process().initial_call, Callable::export(module, name, arity)) {
+        meter.add_words(words as isize);
+    }
 }
 
 impl Note {
@@ -149,11 +165,12 @@ impl Note {
                 .of(session)
                 .is_some_and(|own| own.flags & flags::CALL != 0 && own.tracer.is_alive(cx, pid.term()))
         };
+        let _counting = pattern.profiles[1..].iter().any(Option::is_some).then(|| profile::COUNTING.read());
         for (measure, profile) in MEASURES.into_iter().zip(&pattern.profiles) {
             let Some(profile) = profile.as_ref().filter(|profile| !profile.is_paused.load(Relaxed)) else {
                 continue;
             };
-            if measure == crate::profile::Measure::Count {
+            if measure == Measure::Count {
                 profile.calls.fetch_add(1, Relaxed);
             } else if let Some(tracee) = tracee.filter(is_traced) {
                 let mut meter = tracee.private.meter.lock();
@@ -210,7 +227,7 @@ fn leave(
     if let Some(accounts) = notes().rev().find_map(|note| note.accounts.as_ref()) {
         meter.accounts.clone_from(accounts);
     }
-    meter.start(cx);
+    meter.go_on(cx);
 }
 
 pub fn returned(cx: &Context, note: Term<'_>, value: Term<'_>) {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::process::{self, Address, report, table};
-use purlin_vm::{Bif, BifResult, Context, Raise, bif, scheduler};
+use purlin_vm::{Bif, BifResult, Context, Raise, bif, observer, scheduler};
 
 use crate::flags::{PROCS, RECEIVE, Request};
 use crate::session::{self, Session};
@@ -64,6 +64,15 @@ fn set_flags<'a>(
             report::error(cx.process(), cx, "~s~n", &[cx.string("can only have one tracer per process\n")]);
             return Err(Raise::BADARG);
         }
+        if let Some(pid) =
+            address.as_pid().filter(|&pid| !is_on && pid != cx.process().pid && reports_signals(address))
+        {
+            // It first reports the signals that the caller has sent it.
+            let clear = move |_: Option<&mut Context>| tracee::clear_flags(address, &session, flags);
+            return Err(
+                cx.ask(pid, clear, |_, is_alive| is_alive.then_some(Term::int(1)).ok_or(Raise::BADARG))
+            );
+        }
         return apply(address).then_some(1).ok_or(Raise::BADARG);
     }
 
@@ -118,16 +127,21 @@ fn trace_delivered<'a>(cx: &'a Context, who: Term<'a>) -> BifResult<'a> {
         (cx.process().pid, cx.reference(purlin_term::identifier::next_reference_id(), None));
     let message = OwnedTerm::new(cx.make((atom!("trace_delivered"), who, reference)));
     let delivery = Arc::new(Delivery(caller, Some(message)));
-    // These report signals when they handle them.
-    let reports_signals =
-        |address| tracee::get(address).is_some_and(|tracee| tracee.flags() & (RECEIVE | PROCS) != 0);
     let tracees = if who == atom!("all") { tracee::addresses() } else { Vec::from_iter(who.decode()) };
     cx.handle_signals();
     for pid in tracees.into_iter().filter(|&each| reports_signals(each)).filter_map(Address::as_pid) {
         let delivery = delivery.clone();
         (pid != caller).then(|| process::request(pid, move |_| drop(delivery)));
     }
+    if who == atom!("all") {
+        observer::with_stand_in(move |_| drop(delivery));
+    }
     Ok(reference)
+}
+
+/// Whether it reports signals, which it does when it handles them.
+fn reports_signals(address: Address) -> bool {
+    tracee::get(address).is_some_and(|tracee| tracee.flags() & (RECEIVE | PROCS) != 0)
 }
 
 /// Once it is dropped, and the events that are being made are done, the process gets the message.

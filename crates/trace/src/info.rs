@@ -3,12 +3,12 @@
 use purlin_term::identifier::this_node;
 use purlin_term::{Atom, Term, atom};
 use purlin_vm::process::Address;
-use purlin_vm::{BifResult, Context, Raise, bif, code};
+use purlin_vm::{BifResult, Context, Raise, bif, code, scheduler};
 
 use crate::control::bad_option;
 use crate::match_spec::Filter;
 use crate::patterns::{self, Pattern, Patterns};
-use crate::profile::{MEASURES, NAMES};
+use crate::profile::{self, MEASURES, NAMES};
 use crate::session::{self, Session};
 use crate::tracee::{self, Attachment};
 use crate::{flags, monitor};
@@ -160,7 +160,25 @@ fn answer<'a>(
 ) -> BifResult<'a> {
     let (session, subject) = (session::find(session)?, Subject::parse(subject).ok_or_else(bad_option)?);
     let item = item.as_atom().ok_or(Raise::BADARG)?;
-    let value = match (&subject, item.text()) {
+    let is_by_process = matches!(item.text(), "call_time" | "call_memory" | "all")
+        && matches!(subject, Subject::Function(Some(_)))
+        && subject.pattern(&session).profiles[1..].iter().any(Option::is_some);
+    if !is_by_process {
+        return answer_now(cx, &session, &subject, item);
+    }
+    // Calls that are under way may not have seen the latest change.
+    Err(cx.wait_for_answer(|caller| {
+        scheduler::after_epoch(move || {
+            caller.respond(move |cx| {
+                let _still = profile::COUNTING.write();
+                answer_now(cx, &session, &subject, item)
+            })
+        })
+    }))
+}
+
+fn answer_now<'a>(cx: &'a Context, session: &Session, subject: &Subject, item: Atom) -> BifResult<'a> {
+    let value = match (subject, item.text()) {
         (Subject::Gone, "flags" | "tracer" | "session") | (Subject::Function(None), "session") => {
             return Ok(atom::UNDEFINED.term());
         }
@@ -174,7 +192,7 @@ fn answer<'a>(
             )
         }
         (Subject::Any, _) => return Err(bad_option()),
-        (_, name) => subject.value(cx, &session, name).ok_or(Raise::BADARG)?,
+        (_, name) => subject.value(cx, session, name).ok_or(Raise::BADARG)?,
     };
     Ok(cx.make((if matches!(subject, Subject::System) { atom!("system") } else { item }, value)))
 }

@@ -3,17 +3,21 @@
 mod calls;
 mod control;
 mod events;
+mod exits;
 mod flags;
 mod info;
 mod match_spec;
 mod messages;
 mod monitor;
 mod patterns;
+mod ports;
 mod profile;
 pub mod sequential;
 mod session;
+mod system_profile;
 mod tracee;
 mod tracer;
 
+pub use events::install;
 pub use match_spec::CONTROL_WORD;
 pub use patterns::code_replaced;

@@ -1,4 +1,4 @@
-//! The system monitor, which hears of long collections, long time slices, large heaps and long queues.
+//! The system monitor, which hears of long collections, long time slices, large heaps, long queues and busy ports.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -133,7 +133,12 @@ impl Monitor {
             {
                 tell(atom!("long_message_queue"), Term::bool(false))
             }
-            Event::Exit(_) => _ = self.long_queues.lock().remove(&pid),
+            Event::Busy { port, is_connection: false } if limits.busy_port => {
+                tell(atom!("busy_port"), port.term())
+            }
+            Event::Busy { port, is_connection: true } if limits.busy_dist_port => {
+                tell(atom!("busy_dist_port"), port.term())
+            }
             _ => (),
         }
     }
@@ -150,16 +155,23 @@ pub fn notify(cx: &Context, event: &Event<'_>) {
     match event {
         Event::CollectionStart { .. } => COLLECTION_START.set(Some(time::monotonic())),
         Event::In => SLICE_START.set(Some((time::monotonic(), cx.current_function()))),
-        _ => {
-            let sessions = session::all();
-            let monitors = sessions.iter().filter_map(|session| session.settings.read().monitor.clone());
-            monitors
-                .filter(|monitor| monitor.pid != cx.process().pid)
-                .for_each(|monitor| monitor.check(cx, event));
-        }
+        _ => each(|monitor| (monitor.pid != cx.process().pid).then(|| monitor.check(cx, event))),
     }
     matches!(event, Event::CollectionEnd { .. }).then(|| COLLECTION_START.take());
-    matches!(event, Event::Out | Event::Exit(_)).then(|| SLICE_START.take());
+    matches!(event, Event::Out).then(|| SLICE_START.take());
+}
+
+pub fn exited(pid: Pid) {
+    each(|monitor| monitor.long_queues.lock().remove(&pid));
+    SLICE_START.take();
+}
+
+fn each<T>(visit: impl Fn(&Monitor) -> T) {
+    let sessions = session::all();
+    sessions
+        .iter()
+        .filter_map(|session| session.settings.read().monitor.clone())
+        .for_each(|it| _ = visit(&it));
 }
 
 fn current(session: &Session) -> Option<Arc<Monitor>> {

@@ -314,10 +314,11 @@ fn set_pattern<'a>(
                 });
             }
             let count = targets.iter().map(|target| target.1.len()).sum();
-            if !edit(&session, &targets, |pattern| change.apply(pattern)) {
+            let is_measured = count > 0 && change.measures.contains(&true);
+            if !edit(&session, &targets, |pattern| change.apply(pattern)) && !is_measured {
                 return Ok(count);
             }
-            // Other processes leave their native code when their time slices end.
+            // Other processes leave their native code, and former counters, when their time slices end.
             Err(cx.wait_for_answer(|caller| {
                 scheduler::after_epoch(move || caller.respond(move |cx| Ok(cx.make(count))))
             }))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use purlin_term::{Heap, Pid, Term};
 use purlin_vm::{Context, time};
 
@@ -19,6 +19,9 @@ pub enum Measure {
 
 pub const MEASURES: [Measure; 3] = [Measure::Count, Measure::Time, Measure::Memory];
 pub const NAMES: [&str; 3] = ["call_count", "call_time", "call_memory"];
+
+/// Shared while a call is counted, so that its measures can be read as one.
+pub static COUNTING: RwLock<()> = RwLock::new(());
 
 /// One measure of one function.
 #[derive(Default)]
@@ -55,7 +58,7 @@ impl Profile {
 #[derive(Clone)]
 pub struct Account {
     session: Arc<Session>,
-    measure: Measure,
+    pub measure: Measure,
     profile: Arc<Profile>,
     totals: Arc<Totals>,
 }
@@ -64,27 +67,47 @@ pub struct Account {
 #[derive(Default)]
 pub struct Meter {
     pub accounts: Vec<Account>,
+    /// What the arguments of the first call took, until that call is made.
+    pub argument_words: usize,
+    /// The process is scheduled out.
+    pub is_idle: bool,
+    /// When the present period began, or 0 if nothing was being booked.
     time: u64,
-    heap_words: usize,
+    /// What the heap would hold if the period had allocated nothing.
+    heap_words: isize,
 }
 
 impl Meter {
-    /// Books what has been spent since `start`.
+    /// Books what has been spent in the present period, and ends it.
     pub fn stop(&mut self, cx: &Context) {
+        let start =
+            std::mem::replace(&mut self.time, if self.accounts.is_empty() { 0 } else { time::monotonic() });
         for Account { measure, profile, totals, .. } in &self.accounts {
             let spent = match measure {
-                _ if profile.is_paused.load(Relaxed) => 0,
-                Measure::Time => time::monotonic().saturating_sub(self.time),
-                _ => cx.used_words().saturating_sub(self.heap_words) as u64,
+                _ if self.is_idle || profile.is_paused.load(Relaxed) => 0,
+                Measure::Time => self.time.saturating_sub(start),
+                _ => (cx.used_words() as isize - self.heap_words).max(0) as u64,
             };
             totals.spent.fetch_add(spent, Relaxed);
         }
     }
 
     pub fn start(&mut self, cx: &Context) {
+        self.time = 0;
+        self.go_on(cx);
+    }
+
+    /// Like `start`, but the time since `stop` is not lost.
+    pub fn go_on(&mut self, cx: &Context) {
         if !self.accounts.is_empty() {
-            (self.time, self.heap_words) = (time::monotonic(), cx.used_words());
+            self.time = if self.time == 0 { time::monotonic() } else { self.time };
+            self.heap_words = cx.used_words() as isize;
         }
+    }
+
+    /// Books words that the present period has not allocated, or with a minus, leaves out ones that it has.
+    pub fn add_words(&mut self, words: isize) {
+        self.heap_words -= words;
     }
 
     /// Counts a call, and books to it from here on.

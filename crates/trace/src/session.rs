@@ -7,10 +7,10 @@ use parking_lot::{Mutex, RwLock};
 use purlin_term::{Atom, Heap, Resource, Term, atom};
 use purlin_vm::{BifResult, Context, Raise, bif, observer, scheduler};
 
-use crate::events::Tracing;
 use crate::match_spec::Filter;
 use crate::monitor::Monitor;
 use crate::patterns::{self, Pattern};
+use crate::system_profile;
 use crate::tracee::{self, Attachment};
 use crate::tracer::Tracer;
 
@@ -74,13 +74,15 @@ fn handle(term: Term<'_>) -> Option<&Handle> {
 pub fn refresh() {
     static REFRESHING: Mutex<()> = Mutex::new(());
     let _refreshing = REFRESHING.lock();
-    let (mut is_on, mut kinds) = (tracee::has_processes() || patterns::any(), 0);
+    let (mut is_on, mut kinds) =
+        (tracee::any() || patterns::any() || system_profile::is_on(), system_profile::kinds());
     for session in all().iter() {
         let settings = session.settings.read();
-        is_on |= settings.new_processes.is_some() || settings.monitor.is_some();
+        is_on |=
+            settings.new_processes.is_some() || settings.new_ports.is_some() || settings.monitor.is_some();
         kinds |= settings.monitor.as_ref().map_or(0, |monitor| monitor.kinds());
     }
-    if is_on { observer::turn_on(&Tracing, kinds) } else { observer::turn_off() }
+    if is_on { observer::turn_on(kinds) } else { observer::turn_off() }
 }
 
 impl Session {

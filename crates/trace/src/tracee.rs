@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
-use purlin_term::Pid;
 use purlin_vm::Context;
 use purlin_vm::observer::kinds;
 use purlin_vm::process::{Address, table};
@@ -30,6 +29,8 @@ pub struct Tracee {
     pub attachments: Vec<Attachment>,
     /// Whether it has come across a sequential trace token, and so must report what it receives.
     pub has_tokens: bool,
+    /// Whether it has called a function with `call_memory`, and so must report what its messages take.
+    pub books_memory: bool,
     pub private: Arc<Private>,
 }
 
@@ -40,10 +41,10 @@ pub struct Private {
 }
 
 static TRACEES: LazyLock<RwLock<HashMap<Address, Arc<Tracee>>>> = LazyLock::new(Default::default);
-static PROCESSES: AtomicUsize = AtomicUsize::new(0);
+static COUNT: AtomicUsize = AtomicUsize::new(0);
 
-pub fn has_processes() -> bool {
-    PROCESSES.load(SeqCst) != 0
+pub fn any() -> bool {
+    COUNT.load(SeqCst) != 0
 }
 
 pub fn addresses() -> Vec<Address> {
@@ -81,9 +82,7 @@ pub fn change(address: Address, change: impl FnOnce(&mut Tracee)) -> bool {
     if is_traced && is_alive {
         tracees.insert(address, Arc::new(tracee));
     }
-    let step = usize::from(is_traced && is_alive).wrapping_sub(former.iter().len());
-    let before = PROCESSES.fetch_add(if address.as_pid().is_some() { step } else { 0 }, SeqCst);
-    let is_turning = (before != 0) != has_processes();
+    let is_turning = (COUNT.swap(tracees.len(), SeqCst) != 0) != any();
     drop(tracees);
     is_turning.then(session::refresh);
     is_alive
@@ -115,14 +114,18 @@ pub fn clear_flags(address: Address, session: &Session, flags: Flags) -> bool {
     })
 }
 
-pub fn forget(pid: Pid) {
-    change(pid.into(), |tracee| *tracee = Tracee::default());
+pub fn forget(address: Address) {
+    change(address, |tracee| *tracee = Tracee::default());
 }
 
 impl Tracee {
     fn kinds(&self) -> u16 {
-        let for_tokens = if self.has_tokens { kinds::REMOVALS } else { 0 };
-        flags::kinds_of(self.flags()) | for_tokens | kinds::RELATIONS
+        let for_messages =
+            |is_needed, kind| if is_needed { kinds::ARRIVALS | kinds::REMOVALS | kind } else { 0 };
+        flags::kinds_of(self.flags())
+            | for_messages(self.has_tokens, kinds::TOKENS)
+            | for_messages(self.books_memory && self.flags() & flags::CALL != 0, kinds::ALLOCATION)
+            | kinds::RELATIONS
     }
 
     pub fn flags(&self) -> Flags {

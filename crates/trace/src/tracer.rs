@@ -1,17 +1,25 @@
 //! Those who get trace events: processes, ports and tracer modules.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use purlin_process_bifs::{next_unique_integer, time::now, time::split_microseconds};
 use purlin_term::{Atom, Heap, OwnedTerm, Term, atom, external};
 use purlin_vm::process::{self, Address};
-use purlin_vm::{Context, code, time};
+use purlin_vm::{Context, bif, code, time};
 
 use crate::flags::{self, Flags};
 
 /// Whether `timestamp` means the processor time of the thread.
 pub static USES_CPU_TIME: AtomicBool = AtomicBool::new(false);
+
+thread_local!(static IS_RUNNING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is in a callback of a tracer module, whose own messages are not traced.
+pub fn is_running() -> bool {
+    IS_RUNNING.get()
+}
 
 #[derive(Clone)]
 pub enum Tracer {
@@ -39,6 +47,19 @@ impl<'a> Report<'a> {
 
     pub fn with(self, extra: Term<'a>) -> Self {
         Report { extra: Some(extra), ..self }
+    }
+
+    /// What a process or a port gets.
+    fn message(self, heap: &'a Heap, scheduler: Option<Term<'a>>, stamp: Option<Term<'a>>) -> Term<'a> {
+        let Report { tag, tracee, subject, extra, spec_result, .. } = self;
+        let parts: Vec<_> = if tag == atom!("seq_trace") {
+            [tag.term(), tracee, subject].into_iter().chain(stamp).collect()
+        } else {
+            let head = if stamp.is_some() { atom!("trace_ts") } else { atom!("trace") };
+            let rest = [extra, spec_result, scheduler, stamp].into_iter().flatten();
+            [head.term(), tracee, tag.term(), subject].into_iter().chain(rest).collect()
+        };
+        heap.tuple(&parts)
     }
 }
 
@@ -93,16 +114,7 @@ impl Tracer {
         match self {
             Tracer::Receiver(address) if address.term().is(tracee) => (),
             Tracer::Receiver(address) => {
-                let stamp = timestamp(&heap, flags);
-                let parts: Vec<_> = match family {
-                    "seq_trace" => [tag.term(), tracee, subject].into_iter().chain(stamp).collect(),
-                    _ => {
-                        let head = if stamp.is_some() { atom!("trace_ts") } else { atom!("trace") };
-                        let rest = [extra, spec_result, scheduler, stamp].into_iter().flatten();
-                        [head.term(), tracee, tag.term(), subject].into_iter().chain(rest).collect()
-                    }
-                };
-                deliver(*address, heap.tuple(&parts));
+                deliver(*address, report.message(&heap, scheduler, timestamp(&heap, flags)))
             }
             Tracer::Module(module, state) => {
                 let asked =
@@ -144,7 +156,10 @@ fn call(cx: &Context, module: Atom, name: &str, family: &str, arguments: &[Term<
     let (module, arity) = (code::current(module)?, arguments.len() as u32);
     let nif =
         callback(&module, &format!("{name}_{family}"), arity).or_else(|| callback(&module, name, arity))?;
-    Some(nif.call(cx, arguments).ok().and_then(Term::as_atom).unwrap_or(atom::UNDEFINED))
+    IS_RUNNING.set(true);
+    let answer = nif.call(cx, arguments);
+    IS_RUNNING.set(false);
+    Some(answer.ok().and_then(Term::as_atom).unwrap_or(atom::UNDEFINED))
 }
 
 fn clock(flags: Flags) -> Option<Atom> {
@@ -157,12 +172,17 @@ fn clock(flags: Flags) -> Option<Atom> {
     })
 }
 
-fn timestamp(heap: &Heap, flags: Flags) -> Option<Term<'_>> {
-    Some(match clock(flags)?.text() {
+pub fn timestamp(heap: &Heap, flags: Flags) -> Option<Term<'_>> {
+    read_clock(heap, clock(flags)?)
+}
+
+fn read_clock(heap: &Heap, clock: Atom) -> Option<Term<'_>> {
+    Some(match clock.text() {
         "cpu_timestamp" => heap.make(split_microseconds(cpu_microseconds())),
         "timestamp" => heap.make(now()),
         "monotonic" => heap.make(time::monotonic()),
-        _ => heap.make((time::monotonic(), next_unique_integer(true))),
+        "strict_monotonic" => heap.make((time::monotonic(), next_unique_integer(true))),
+        _ => return None,
     })
 }
 
@@ -171,4 +191,33 @@ fn cpu_microseconds() -> i64 {
     // SAFETY: it writes only to `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
     time.tv_sec * 1_000_000 + time.tv_nsec / 1000
+}
+
+/// The state of this tracer module is the process or port that gets the messages.
+#[bif("erl_tracer:enabled/3")]
+fn enabled(tag: Term<'_>, state: Term<'_>, tracee: Term<'_>) -> Atom {
+    match state.decode::<Address>().filter(|receiver| receiver.exists()) {
+        Some(_) if !state.is(tracee) => atom!("trace"),
+        _ if tag == atom!("trace_status") => atom!("remove"),
+        _ => atom!("discard"),
+    }
+}
+
+#[bif("erl_tracer:trace/5")]
+fn trace<'a>(
+    cx: &'a Context,
+    tag: Atom,
+    state: Term<'a>,
+    tracee: Term<'a>,
+    subject: Term<'a>,
+    options: Term<'a>,
+) -> Atom {
+    let option = |name: Atom| options.as_map()?.get(name.term());
+    let (extra, spec_result) = (option(atom!("extra")), option(atom!("match_spec_result")));
+    let stamp = option(atom!("timestamp")).and_then(|clock| read_clock(cx, clock.as_atom()?));
+    let report = Report { tag, family: "", tracee, subject, extra, spec_result };
+    if let Some(receiver) = state.decode() {
+        deliver(receiver, report.message(cx, option(atom!("scheduler_id")), stamp));
+    }
+    atom::OK
 }

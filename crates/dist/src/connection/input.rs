@@ -39,6 +39,7 @@ struct Payload<'a, 'p> {
     terms: Terms<'p>,
     /// A reason that was in the tuple itself.
     known: Option<Term<'a>>,
+    token: Option<Term<'a>>,
 }
 
 impl<'a> Payload<'a, '_> {
@@ -129,8 +130,9 @@ impl Connection {
     }
 
     fn dispatch(self: &Arc<Self>, heap: &Heap, mut terms: Terms<'_>) -> Result<(), Malformed> {
-        let Control { operation, fields, payload } = Control::parse(terms.next(heap)?).ok_or(Malformed)?;
-        let payload = Payload { heap, terms, known: payload };
+        let Control { operation, fields, payload, token } =
+            Control::parse(terms.next(heap)?).ok_or(Malformed)?;
+        let payload = Payload { heap, terms, known: payload, token };
         let theirs =
             |pid: Term<'_>| pid.is_pid() && pid.as_external().is_some_and(|pid| pid.node == self.node);
         let is_process = |target: Term<'_>| target.is_pid() || target.is_atom();
@@ -149,12 +151,12 @@ impl Connection {
                 let to = Destination::find(to, bits & action::PRIORITY != 0);
                 match bits & action::EXIT {
                     0 if fits => self.deliver(to, payload),
-                    _ if fits && (from.is_pid() || from.is_port()) => exit(from, to, payload.term()?),
+                    _ if fits && (from.is_pid() || from.is_port()) => exit(from, to, payload.term()?, token),
                     _ => return Err(Malformed),
                 }
             }
             (control::EXPLICIT_EXIT, &[from, to]) if from.is_pid() && to.is_pid() => {
-                exit(from, Destination::find(to, false), payload.term()?);
+                exit(from, Destination::find(to, false), payload.term()?, token);
             }
             (control::LINK, &[from, to]) if theirs(from) && to.is_pid() => links::on_link(self, from, to),
             (control::UNLINK, &[id, from, to]) if theirs(from) && to.is_pid() => {
@@ -164,7 +166,7 @@ impl Connection {
                 links::on_unlinked(self, id.decode().ok_or(Malformed)?, from, to);
             }
             (control::EXIT, &[from, to]) if theirs(from) && to.is_pid() => {
-                links::on_exit(self, from, to, payload.term()?);
+                links::on_exit(self, from, to, payload.term()?, token);
             }
             (control::MONITOR, &[from, to, reference])
                 if theirs(from) && is_process(to) && reference.is_reference() =>
@@ -184,12 +186,24 @@ impl Connection {
             (control::SPAWN_REQUEST, &[request, from, leader, entry, options])
                 if request.is_reference() && theirs(from) && leader.is_pid() =>
             {
-                spawn::on_request(self, heap, [request, from, leader, entry, options, payload.term()?])?;
+                spawn::on_request(
+                    self,
+                    heap,
+                    [request, from, leader, entry, options, payload.term()?],
+                    token,
+                )?;
             }
             (control::SPAWN_REPLY, &[request, to, bits, result])
                 if request.is_reference() && to.is_pid() && (result.is_atom() || theirs(result)) =>
             {
-                spawn::on_reply(self, request, to, bits.decode::<u64>().ok_or(Malformed)? as u8, result);
+                spawn::on_reply(
+                    self,
+                    request,
+                    to,
+                    bits.decode::<u64>().ok_or(Malformed)? as u8,
+                    result,
+                    token,
+                );
             }
             (control::GROUP_LEADER, &[leader, to]) if leader.is_pid() && to.is_pid() => {
                 let leader = OwnedTerm::new(leader);
@@ -205,15 +219,18 @@ impl Connection {
         if let Some(Destination { pid, alias, priority }) = to {
             let message =
                 Box::new(Message { terms: payload.terms.keep(), node: self.node, connection: self.id });
-            send_signal(pid, Signal::Encoded { alias, priority, message });
+            send_signal(
+                pid,
+                Signal::Encoded { alias, priority, message }.carrying(payload.token.map(OwnedTerm::new)),
+            );
         }
     }
 }
 
-fn exit(from: Term<'_>, to: Option<Destination>, reason: Term<'_>) {
+fn exit(from: Term<'_>, to: Option<Destination>, reason: Term<'_>, token: Option<Term<'_>>) {
     let Some(Destination { pid, alias, priority }) = to else { return };
     let (from, reason) = (OwnedTerm::new(from), OwnedTerm::new(reason));
-    process::signal_exit(pid, move |cx| {
+    process::signal_exit(pid, token, move |cx| {
         let allowed = alias.map_or(Some(false), |alias| cx.process().relations().alias_priority(alias));
         if let Some(allows_priority) = allowed {
             cx.handle_explicit_exit(from.move_to(cx), reason, priority && allows_priority);

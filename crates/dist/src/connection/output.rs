@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use purlin_term::external::{self, EncodeError, Gap};
 use purlin_term::{OwnedTerm, Pid, Term, atom};
+use purlin_vm::observer::{Departure, Event};
 use purlin_vm::scheduler::{self, Batch};
 use purlin_vm::{BifResult, Context, Raise};
 
@@ -38,6 +39,8 @@ pub(super) struct Output {
     queue: Queue,
     unflushed_bytes: usize,
     suspended: Vec<Pid>,
+    /// Processes that have exited and would be suspended. Each is seen to be gone once its entry is dropped.
+    departing: Vec<(Pid, Box<dyn Send>)>,
     /// The controlling process waits for `dist_data`.
     wants_notice: bool,
     /// The controlling process takes each packet with its size.
@@ -50,6 +53,7 @@ struct Early {
     operation: u8,
     fields: Vec<OwnedTerm>,
     payload: Option<OwnedTerm>,
+    token: Option<OwnedTerm>,
 }
 
 impl Output {
@@ -61,11 +65,11 @@ impl Output {
         self.queue.line_bytes() + self.early_bytes >= busy_limit() || self.queue.has_lane(sender)
     }
 
-    fn keep(&mut self, sender: Pid, Control { operation, fields, payload }: Control<'_>) {
+    fn keep(&mut self, sender: Pid, Control { operation, fields, payload, token }: Control<'_>) {
         self.early_bytes += 64 + payload.map_or(0, weight);
         let (fields, payload) =
             (fields.into_iter().map(OwnedTerm::new).collect(), payload.map(OwnedTerm::new));
-        self.early.push(Early { sender, operation, fields, payload });
+        self.early.push(Early { sender, operation, fields, payload, token: token.map(OwnedTerm::new) });
     }
 
     fn push(&mut self, sender: Pid, packet: &mut Vec<u8>, gaps: Option<Vec<Gap<'_>>>) {
@@ -76,7 +80,8 @@ impl Output {
     }
 
     fn resume_senders(&mut self) {
-        if !self.suspended.is_empty() && self.queue.line_bytes() <= busy_limit() / 2 {
+        if self.suspended.len() + self.departing.len() > 0 && self.queue.line_bytes() <= busy_limit() / 2 {
+            self.departing.retain(|(pid, _)| self.queue.has_lane(*pid));
             let resumed = self.suspended.extract_if(.., |pid| !self.queue.has_lane(*pid));
             resumed.for_each(|pid| {
                 process::signal(pid, |cx| cx.process().resume());
@@ -138,11 +143,28 @@ impl Connection {
         let queued = self.enqueue(process.pid, control, may_suspend).map_err(|_| Raise::SYSTEM_LIMIT)?;
         cx.charge(8 + queued.bytes / 32);
         if queued.must_suspend {
+            self.announce_busy(cx);
             process.suspend();
             cx.end_time_slice();
         }
         self.schedule(queued.must_flush);
         Ok(())
+    }
+
+    fn announce_busy(&self, cx: &Context) {
+        if let Some(carrier) = self.carrier() {
+            cx.announce(|| Event::Busy { port: carrier.controller, is_connection: true });
+        }
+    }
+
+    /// Shows an exiting process as suspended for as long as a running one would be.
+    pub(crate) fn observe_exit(&self, cx: &Context, departure: &mut Option<Box<dyn Departure>>) {
+        let (pid, mut output) = (cx.process().pid, self.output.lock());
+        if output.is_busy_for(pid) && !cx.process().flags().async_dist {
+            output.departing.extend(departure.as_mut().map(|departure| (pid, departure.prolong())));
+            drop(output);
+            self.announce_busy(cx);
+        }
     }
 
     /// Sends for a process that cannot wait or fail, such as one that has exited.
@@ -249,10 +271,11 @@ impl Connection {
         if output.is_closed || self.carrier.set(carrier).is_err() {
             return false;
         }
-        for Early { sender, operation, fields, payload } in std::mem::take(&mut output.early) {
+        for Early { sender, operation, fields, payload, token } in std::mem::take(&mut output.early) {
             let (fields, payload) =
                 (fields.iter().map(OwnedTerm::get).collect(), payload.as_ref().map(OwnedTerm::get));
-            let control = adapt(self.id, sender, Control { operation, fields, payload }, flags);
+            let token = token.as_ref().map(OwnedTerm::get);
+            let control = adapt(self.id, sender, Control { operation, fields, payload, token }, flags);
             match control.map(|control| encode(&control, flags, &mut buffer)) {
                 Some(Ok(gaps)) => output.push(sender, &mut buffer, gaps),
                 Some(Err(EncodeError)) => self.kill(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use purlin_term::identifier::next_reference_id;
 use purlin_term::{Atom, Heap, OwnedTerm, Term, atom};
 use purlin_vm::Context;
+use purlin_vm::observer::{Event, kinds};
 use purlin_vm::process::relations::{Link, Relations};
 
 use super::{Key, Remote, all_ties, sender_for, signal, signal_exit, tie, with_existing_ties, with_ties};
@@ -45,16 +46,22 @@ pub fn linked<'a>(heap: &'a Heap, relations: &Relations) -> impl Iterator<Item =
 /// Acts on the end of the other side of a link that has been removed.
 pub(super) fn break_link(cx: &Context, other: OwnedTerm, link: Link, reason: OwnedTerm) {
     if let Link::Active { priority } = link {
-        cx.handle_exit(other.move_to(cx), reason, priority);
+        cx.handle_link_exit(other.move_to(cx), reason, priority);
     }
 }
 
 pub fn on_link(connection: &Arc<Connection>, from: Term<'_>, to: Term<'_>) {
-    let (key, link) = (Key::of(from), (OwnedTerm::new(from), Link::Active { priority: false }));
-    if !to
-        .as_pid()
-        .is_some_and(|pid| tie(connection, pid, move |ties| _ = ties.links.entry(key).or_insert(link)))
-    {
+    let other = OwnedTerm::new(from);
+    let link = move |cx: &Context, connection: &Arc<Connection>| {
+        let key = Key::of(other.get());
+        if with_ties(cx.process(), connection, |ties| !ties.links.contains_key(&key)) {
+            cx.observe(kinds::RELATIONS, || Event::GettingLinked(other.get()));
+            with_ties(cx.process(), connection, |ties| {
+                ties.links.insert(key, (other, Link::Active { priority: false }))
+            });
+        }
+    };
+    if !to.as_pid().is_some_and(|pid| tie(connection, pid, link)) {
         connection
             .reply(sender_for(to), Control::new(control::EXIT, &[to, from]).with(atom!("noproc").term()));
     }
@@ -65,7 +72,11 @@ pub fn on_unlink<'a>(connection: &Arc<Connection>, heap: &'a Heap, id: u64, from
     // The process answers itself, so that what it sent while linked is ahead of the answer.
     let unlink = move |cx: &Context| {
         let me = cx.process().pid;
-        remove_if(cx, shared.id, Key::of(other.get()), |link| matches!(link, Link::Active { .. }));
+        if remove_if(cx, shared.id, Key::of(other.get()), |link| matches!(link, Link::Active { .. }))
+            .is_some()
+        {
+            cx.observe(kinds::RELATIONS, || Event::GettingUnlinked(other.get()));
+        }
         shared.send_for(me, Control::new(control::UNLINKED, &[cx.make(id), me.term(), other.get()]));
     };
     if !to.as_pid().is_some_and(|pid| signal(pid, unlink)) {
@@ -78,10 +89,16 @@ pub fn on_unlinked(connection: &Connection, id: u64, from: Term<'_>, to: Term<'_
     signal(pid, move |cx| _ = remove_if(cx, connection, key, |link| link == Link::Unlinking { id }));
 }
 
-pub fn on_exit(connection: &Connection, from: Term<'_>, to: Term<'_>, reason: Term<'_>) {
+pub fn on_exit(
+    connection: &Connection,
+    from: Term<'_>,
+    to: Term<'_>,
+    reason: Term<'_>,
+    token: Option<Term<'_>>,
+) {
     let (Some(pid), connection, key) = (to.as_pid(), connection.id, Key::of(from)) else { return };
     let reason = OwnedTerm::new(reason);
-    signal_exit(pid, move |cx| {
+    signal_exit(pid, token, move |cx| {
         if let Some((other, link)) = remove_if(cx, connection, key, |_| true) {
             break_link(cx, other, link, reason);
         }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use purlin_term::{OwnedTerm, Pid, Term, atom};
 use purlin_vm::Context;
+use purlin_vm::observer::{self, Departure};
 use purlin_vm::process::relations::{Link, Relations, RemoteRelations};
 use purlin_vm::process::{Process, Signal, send_signal};
 
@@ -101,16 +102,20 @@ pub fn signal(pid: Pid, act: impl FnOnce(&Context) + Send + 'static) -> bool {
     send_signal(pid, Signal::Remote { is_exit: false, act: Box::new(act) })
 }
 
-/// Like `signal`, for what may end the process.
-pub fn signal_exit(pid: Pid, act: impl FnOnce(&Context) + Send + 'static) -> bool {
-    send_signal(pid, Signal::Remote { is_exit: true, act: Box::new(act) })
+/// Like `signal`, for what may end the process, and may have a trace token.
+pub fn signal_exit(pid: Pid, token: Option<Term<'_>>, act: impl FnOnce(&Context) + Send + 'static) -> bool {
+    send_signal(pid, Signal::Remote { is_exit: true, act: Box::new(act) }.carrying(token.map(OwnedTerm::new)))
 }
 
 /// Has the process add to its ties, before it hears of any loss of the connection. False if it is gone.
-fn tie(connection: &Arc<Connection>, pid: Pid, change: impl FnOnce(&mut Ties) + Send + 'static) -> bool {
+fn tie(
+    connection: &Arc<Connection>,
+    pid: Pid,
+    change: impl FnOnce(&Context, &Arc<Connection>) + Send + 'static,
+) -> bool {
     connection.concern(pid);
     let shared = connection.clone();
-    let is_there = signal(pid, move |cx| with_ties(cx.process(), &shared, change));
+    let is_there = signal(pid, move |cx| change(cx, &shared));
     if !is_there {
         connection.forget(pid);
     }
@@ -118,7 +123,7 @@ fn tie(connection: &Arc<Connection>, pid: Pid, change: impl FnOnce(&mut Ties) + 
 }
 
 pub fn tell_of_loss(pid: Pid, connection: u32) {
-    signal_exit(pid, move |cx| {
+    signal_exit(pid, None, move |cx| {
         let ties = Remote::of_mut(&mut cx.process().relations()).ties.remove(&connection);
         let Some(Ties { connection, links, monitors, spawns, node_monitors, .. }) = ties else { return };
         let reason = || OwnedTerm::new(atom!("noconnection").term());
@@ -155,17 +160,23 @@ impl RemoteRelations for Remote {
             .any(|link| link.1 == Link::Active { priority: true })
     }
 
-    fn owner_exited(self: Box<Self>, owner: Pid, reason: &OwnedTerm) {
+    fn owner_exited(
+        self: Box<Self>,
+        cx: &Context,
+        reason: &OwnedTerm,
+        departure: &mut Option<Box<dyn Departure>>,
+    ) {
+        let owner = cx.process().pid;
         for Ties { connection, links, monitors, watchers, .. } in self.ties.into_values() {
             connection.forget(owner);
             for (id, (target, alias_owner)) in monitors {
                 monitors::send_demonitor(&connection, owner, target.get(), id, alias_owner);
             }
             for (other, _) in links.values().filter(|(_, link)| matches!(link, Link::Active { .. })) {
-                connection.send_for(
-                    owner,
-                    Control::new(control::EXIT, &[owner.term(), other.get()]).with(reason.get()),
-                );
+                let token =
+                    departure.as_mut().and_then(|departure| departure.stamp(cx, other.get(), reason.get()));
+                let exit = Control::new(control::EXIT, &[owner.term(), other.get()]).with(reason.get());
+                connection.send_for(owner, exit.carrying(token.as_ref().map(OwnedTerm::get)));
             }
             for (key, watcher) in &watchers {
                 let fields = watcher.get().as_tuple().unwrap_or_default();
@@ -173,6 +184,9 @@ impl RemoteRelations for Remote {
                     connection.concerned().watched_by_name.remove(key);
                 }
                 connection.send_for(owner, Control::new(control::DOWN, fields).with(reason.get()));
+            }
+            if observer::active().is_some() && links.len() + watchers.len() > 0 {
+                connection.observe_exit(cx, departure);
             }
         }
     }

@@ -88,7 +88,10 @@ pub fn on_monitor<'a>(
             connection.concerned().watched_by_name.insert(key, pid);
         }
         let watcher = OwnedTerm::new(heap.tuple(&fields));
-        if tie(connection, pid, move |ties| _ = ties.watchers.insert(key, watcher)) {
+        let watch = move |cx: &Context, connection: &Arc<Connection>| {
+            with_ties(cx.process(), connection, |ties| ties.watchers.insert(key, watcher));
+        };
+        if tie(connection, pid, watch) {
             return;
         }
         connection.concerned().watched_by_name.remove(&key);

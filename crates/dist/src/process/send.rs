@@ -1,6 +1,6 @@
 //! The signals that leave no tie behind.
 
-use purlin_term::{Atom, Term, atom};
+use purlin_term::{Atom, OwnedTerm, Term, atom};
 use purlin_vm::{BifResult, Context};
 
 use crate::node;
@@ -37,7 +37,9 @@ pub fn send<'a>(
     } else {
         to_alias(from, to, options.priority, 0)
     };
-    connection.send_as_allowed(cx, control.with(message), !is_async && !options.no_suspend).map(|()| atom::OK)
+    let token = cx.stamp(|| (if to.is_atom() { cx.make((to, node)) } else { to }, message));
+    let control = control.with(message).carrying(token.as_ref().map(OwnedTerm::get));
+    connection.send_as_allowed(cx, control, !is_async && !options.no_suspend).map(|()| atom::OK)
 }
 
 /// Sends an exit signal to a pid or an alias.
@@ -47,13 +49,15 @@ pub fn exit(
     to: Term<'_>,
     reason: Term<'_>,
     priority: bool,
+    token: Option<OwnedTerm>,
 ) -> BifResult<'static, ()> {
     let from = cx.process().pid.term();
     let control = match to.is_pid() {
         true => Control::new(control::EXPLICIT_EXIT, &[from, to]),
         false => to_alias(from, to, priority, action::EXIT),
     };
-    node::connect(node).map_or(Ok(()), |connection| connection.send(cx, control.with(reason)))
+    let control = control.with(reason).carrying(token.as_ref().map(OwnedTerm::get));
+    node::connect(node).map_or(Ok(()), |connection| connection.send(cx, control))
 }
 
 pub fn set_group_leader(cx: &Context, node: Atom, of: Term<'_>, leader: Term<'_>) {

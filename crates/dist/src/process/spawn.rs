@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use purlin_term::identifier::this_node;
 use purlin_term::{Atom, Callable, Heap, List, OwnedTerm, Pid, Term, atom};
+use purlin_vm::observer::{self, Event, kinds};
 use purlin_vm::process::relations::{Link, Monitor};
-use purlin_vm::process::{Process, table};
+use purlin_vm::process::{Process, Signal, send_signal, table};
 use purlin_vm::{BifResult, Context, scheduler};
 
 use super::{Key, Remote, all_ties, sender_for, signal, with_existing_ties, with_ties};
@@ -71,8 +73,16 @@ pub fn spawn<'a>(
     let pending = Pending { request: Some(request), owner: identity.owner };
     with_ties(process, connection, |ties| ties.spawns.insert(identity.id, pending));
     let fields = [reference, process.pid.term(), process.group_leader().copy_to(cx), entry, options];
-    let sent = connection.send(cx, Control::new(control::SPAWN_REQUEST, &fields).with(arguments));
+    // To a sequential trace these are two messages, and the token is that of the second.
+    let node = connection.node.term();
+    let token = cx.stamp(|| (node, as_message(cx, fields))).and_then(|_| cx.stamp(|| (node, arguments)));
+    let control = Control::new(control::SPAWN_REQUEST, &fields).with(arguments);
+    let sent = connection.send(cx, control.carrying(token.as_ref().map(OwnedTerm::get)));
     sent.inspect_err(|_| _ = take_pending(cx, connection.id, identity.id))
+}
+
+fn as_message<'a>(heap: &'a Heap, fields: [Term<'a>; 5]) -> Term<'a> {
+    heap.tuple_from(6, [atom!("spawn_request").term()].into_iter().chain(fields))
 }
 
 /// Says whether the request was still unanswered.
@@ -113,16 +123,27 @@ pub fn on_request<'a>(
     connection: &Arc<Connection>,
     heap: &'a Heap,
     [request, parent, leader, entry, options, arguments]: [Term<'a>; 6],
+    token: Option<Term<'a>>,
 ) -> Result<(), Malformed> {
+    let fields = [request, parent, leader, entry, options];
     let (module, function, arity) = entry.decode::<(Atom, Atom, u32)>().ok_or(Malformed)?;
     let options = options.as_list().ok_or(Malformed)?;
     let arguments =
         arguments.as_list().filter(|_| arguments.list_length() == Some(arity as usize)).ok_or(Malformed)?;
-    let answer = |sender, bits: u8, result| {
-        connection.reply(
-            sender,
-            Control::new(control::SPAWN_REPLY, &[request, parent, Term::int(bits.into()), result]),
-        );
+    let answer = |sender, bits: u8, result: Term<'a>| {
+        let from = if result.is_pid() { result } else { this_node().0.term() };
+        let reply_token = token.and_then(|token| observer::installed()?.stamp_reply(heap, token, from));
+        let reply = Control::new(control::SPAWN_REPLY, &[request, parent, Term::int(bits.into()), result]);
+        connection.reply(sender, reply.carrying(reply_token));
+        if let Some(token) = token {
+            let outcome = if result.is_pid() { atom::OK } else { atom::ERROR };
+            let reply = heap.make((atom!("spawn_reply"), request, outcome, result));
+            announce_answer(
+                heap,
+                result.as_pid(),
+                [token, as_message(heap, fields), reply, arguments.rest()],
+            );
+        }
     };
     let create = node::spawner().filter(|_| arity <= 255).ok_or(atom::SYSTEM_LIMIT);
     let Child { process, is_linked, is_monitored } = match create
@@ -148,15 +169,52 @@ pub fn on_request<'a>(
         with_ties(&process, connection, |ties| ties.watchers.insert(Key::of(request), watcher));
         bits |= spawned::MONITORED;
     }
+    if observer::active().is_some() {
+        let (parent, call) =
+            (OwnedTerm::new(parent), OwnedTerm::new(heap.make((module, function, arguments.rest()))));
+        signal(child, move |cx| {
+            cx.announce(|| Event::Spawned { parent: parent.get(), call: call.get(), is_linked })
+        });
+    }
     answer(child, bits, child.term());
     scheduler::make_runnable(process);
     Ok(())
 }
 
-pub fn on_reply(connection: &Arc<Connection>, request: Term<'_>, to: Term<'_>, bits: u8, result: Term<'_>) {
+/// `terms` are the token, the request, the reply and the arguments.
+fn announce_answer<'a>(heap: &'a Heap, child: Option<Pid>, terms: [Term<'a>; 4]) {
+    let terms = OwnedTerm::new(heap.tuple(&terms));
+    let announce = move |cx: &Context| {
+        if let (Some(observer), Some(&[token, request, reply, arguments])) =
+            (observer::installed(), terms.get().as_tuple())
+        {
+            observer.notify(
+                cx,
+                Event::SpawnAnswered { token, request, reply, arguments: child.map(|_| arguments) },
+            );
+        }
+    };
+    match child {
+        Some(child) => _ = signal(child, announce),
+        None => observer::with_stand_in(announce),
+    }
+}
+
+pub fn on_reply(
+    connection: &Arc<Connection>,
+    request: Term<'_>,
+    to: Term<'_>,
+    bits: u8,
+    result: Term<'_>,
+    token: Option<Term<'_>>,
+) {
     let id = request.as_reference().map_or(0, |request| request.id);
     let (shared, child) = (connection.clone(), OwnedTerm::new(result));
-    if !to.as_pid().is_some_and(|pid| signal(pid, move |cx| accept_reply(cx, &shared, id, bits, child))) {
+    let accept = Signal::Remote {
+        is_exit: false,
+        act: Box::new(move |cx| accept_reply(cx, &shared, id, bits, child)),
+    };
+    if !to.as_pid().is_some_and(|pid| send_signal(pid, accept.carrying(token.map(OwnedTerm::new)))) {
         let reason = connection.concerned().orphaned_spawns.remove(&id);
         let reason = reason.as_ref().map_or(atom!("noproc").term(), OwnedTerm::get);
         disown([to, result, request], bits, reason)
@@ -180,6 +238,7 @@ fn accept_reply(cx: &Context, connection: &Arc<Connection>, id: u64, bits: u8, r
     if let Some(priority) = link.filter(|_| bits & spawned::LINKED != 0) {
         let link = (result.clone(), Link::Active { priority });
         with_ties(process, connection, |ties| ties.links.insert(Key::of(child), link));
+        cx.observe(kinds::RELATIONS, || Event::Link(child));
     }
     if let Some(monitor) = monitor.filter(|_| bits & spawned::MONITORED != 0) {
         process.relations().add_monitor(id, monitor);

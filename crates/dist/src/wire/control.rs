@@ -65,6 +65,8 @@ pub struct Control<'a> {
     pub operation: u8,
     pub fields: SmallVec<[Term<'a>; 6]>,
     pub payload: Option<Term<'a>>,
+    /// Of a sequential trace.
+    pub token: Option<Term<'a>>,
 }
 
 /// What goes in a field that no node reads.
@@ -75,12 +77,17 @@ pub fn unused() -> Term<'static> {
 impl<'a> Control<'a> {
     #[inline]
     pub fn new(operation: u8, fields: &[Term<'a>]) -> Control<'a> {
-        Control { operation, fields: SmallVec::from_slice(fields), payload: None }
+        Control { operation, fields: SmallVec::from_slice(fields), payload: None, token: None }
     }
 
     #[inline]
     pub fn with(self, payload: Term<'a>) -> Control<'a> {
         Control { payload: Some(payload), ..self }
+    }
+
+    #[inline]
+    pub fn carrying(self, token: Option<Term<'a>>) -> Control<'a> {
+        Control { token, ..self }
     }
 
     /// Reads a tuple in any form. A reason that is in the tuple becomes the payload.
@@ -89,7 +96,7 @@ impl<'a> Control<'a> {
         let mut control = Control::new(operation.decode()?, fields);
         if let Some(&(_, plain, token)) = WITH_TOKEN.iter().find(|known| known.0 == control.operation) {
             fields.get(token)?;
-            control.fields.remove(token);
+            control.token = Some(control.fields.remove(token));
             control.operation = plain;
         }
         match control.operation {
@@ -99,7 +106,7 @@ impl<'a> Control<'a> {
                 control.operation = ALTERNATE_ACTION;
             }
             ALTERNATE_ACTION if fields.first()?.decode::<u8>()? & action::TOKEN != 0 => {
-                _ = control.fields.pop()
+                control.token = control.fields.pop()
             }
             old if let Some(&(new, _)) = WITH_REASON.iter().find(|known| known.1 == old) => {
                 (control.operation, control.payload) = (new, Some(control.fields.pop()?));
@@ -132,7 +139,26 @@ impl<'a> Control<'a> {
             }
             _ => {}
         }
+        if let Some(token) = self.token.take() {
+            self.put_in_fields(token, flags);
+        }
         Some(self)
+    }
+
+    /// A token whose label the peer cannot take is left out.
+    #[cold]
+    fn put_in_fields(&mut self, token: Term<'a>, flags: Flags) {
+        let label = token.as_tuple().and_then(|token| token.get(1));
+        if !flags.has(Flags::BIG_TRACE_LABELS) && label.and_then(|label| label.decode::<i32>()).is_none() {
+            return;
+        }
+        if let Some(&(variant, _, field)) = WITH_TOKEN.iter().find(|known| known.1 == self.operation) {
+            self.operation = variant;
+            self.fields.insert(field, token);
+        } else if let (ALTERNATE_ACTION, Some(bits)) = (self.operation, self.fields[0].decode::<u8>()) {
+            self.fields[0] = Term::int((bits | action::TOKEN).into());
+            self.fields.push(token);
+        }
     }
 
     /// Appends a packet without its length. If it may go in fragments, its large binaries are left out.

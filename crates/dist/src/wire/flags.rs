@@ -12,7 +12,7 @@ impl Flags {
     pub const ATOM_CACHE: Flags = Flags(1 << 13);
     const SMALL_ATOM_TAGS: Flags = Flags(1 << 14);
     pub const SEND_SENDER: Flags = Flags(1 << 19);
-    const BIG_TRACE_LABELS: Flags = Flags(1 << 20);
+    pub const BIG_TRACE_LABELS: Flags = Flags(1 << 20);
     pub const EXIT_PAYLOAD: Flags = Flags(1 << 22);
     pub const FRAGMENTS: Flags = Flags(1 << 23);
     const DIGEST_OF_25: Flags = Flags(1 << 26);

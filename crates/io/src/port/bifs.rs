@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use purlin_term::{Atom, OwnedTerm, Port, Term, atom, iodata};
+use purlin_vm::observer::{self, Event};
 use purlin_vm::process::{self, Signal, registry};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
-use super::{OpenPort, TABLE, find};
+use super::{OpenPort, State, TABLE, find};
 use crate::names;
 
 const BADARG: Term<'static> = atom::BADARG.term();
@@ -27,17 +28,19 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
     let Some(options) = options.decode::<Vec<Atom>>().filter(|options| options.iter().all(is_option)) else {
         return Ok(atom!("badopt").term());
     };
+    let (caller, given) = (cx.process().pid, data);
     let (Some(port), Some(data)) = (lookup(port), iodata::to_bytes(data)) else { return Ok(BADARG) };
     let is_forced = options.contains(&atom!("force"));
     if is_forced && !port.driver.can_be_forced() {
         Ok(atom!("notsup").term())
     } else if is_forced || !port.driver.is_busy() {
-        port.command(cx.process().pid, &data);
+        port.serve(caller, atom!("command"), Some(given), || port.command(caller, &data));
         cx.handle_signals();
         Ok(Term::bool(true))
     } else if options.contains(&atom!("nosuspend")) {
         Ok(Term::bool(false))
     } else {
+        cx.announce(|| Event::Busy { port: port.id.into(), is_connection: false });
         let (id, data) = (port.id, data.into_owned());
         let if_closed = if port.driver.is_monitored_by_senders() { Term::bool(true) } else { BADARG };
         Err(cx.wait_for_answer(|responder| {
@@ -54,7 +57,10 @@ fn port_command<'a>(cx: &'a Context, port: Term<'a>, data: Term<'a>, options: Te
 
 #[bif("erts_internal:port_close/1")]
 fn port_close<'a>(cx: &'a Context, port: Term<'a>) -> Term<'a> {
-    let was_open = lookup(port).is_some_and(|port| port.close(atom!("normal").term()));
+    let close = |port: Arc<OpenPort>| {
+        port.serve(cx.process().pid, atom!("close"), None, || port.close(atom!("normal").term()))
+    };
+    let was_open = lookup(port).is_some_and(close);
     cx.handle_signals();
     if was_open { Term::bool(true) } else { BADARG }
 }
@@ -63,12 +69,13 @@ fn port_close<'a>(cx: &'a Context, port: Term<'a>) -> Term<'a> {
 fn port_connect<'a>(cx: &'a Context, port: Term<'a>, owner: Term<'a>) -> Term<'a> {
     let connect = || {
         let (port, owner) = (lookup(port)?, owner.as_pid()?);
-        port.with_state(|state| {
+        let connect = |state: &mut State| {
             process::send_signal(owner, Signal::Link { from: port.id.into() }).then(|| {
                 state.owner = owner;
                 state.links.insert(owner.into());
             })
-        })?
+        };
+        port.serve(cx.process().pid, atom!("connect"), Some(owner.term()), || port.with_state(connect))?
     };
     let connected = connect();
     cx.handle_signals();
@@ -79,7 +86,10 @@ fn port_connect<'a>(cx: &'a Context, port: Term<'a>, owner: Term<'a>) -> Term<'a
 fn port_control<'a>(cx: &'a Context, port: Term<'a>, operation: Term<'a>, data: Term<'a>) -> Term<'a> {
     let control = || {
         let port = lookup(port)?;
-        let reply = port.driver.control(cx.process().pid, operation.decode()?, &iodata::to_bytes(data)?)?;
+        let (caller, number, bytes) = (cx.process().pid, operation.decode()?, iodata::to_bytes(data)?);
+        let argument = observer::active().map(|_| cx.make((operation, data)));
+        let reply =
+            port.serve(caller, atom!("control"), argument, || port.driver.control(caller, number, &bytes))?;
         Some(if port.driver.controls_with_binaries() { cx.binary(&reply) } else { cx.list(reply) })
     };
     control().unwrap_or(BADARG)
@@ -105,7 +115,8 @@ fn port_get_data<'a>(cx: &'a Context, port: Term<'a>) -> BifResult<'a> {
 
 #[bif("erts_internal:port_info/1,2")]
 fn port_info<'a>(cx: &'a Context, port: Term<'a>, item: Option<Term<'a>>) -> Term<'a> {
-    let is_remote = port.as_external().is_some_and(|port| port.node != purlin_term::identifier::this_node().0);
+    let is_remote =
+        port.as_external().is_some_and(|port| port.node != purlin_term::identifier::this_node().0);
     if is_remote || !port.is_port() && !port.is_atom() {
         return if item.is_some() { atom!("badtype").term() } else { BADARG };
     }

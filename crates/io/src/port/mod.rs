@@ -5,6 +5,7 @@ mod framing;
 mod inet;
 mod launch;
 mod linked_in;
+mod observed;
 mod open;
 mod ram_file;
 mod request;
@@ -21,6 +22,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, RwLock};
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom, iodata};
+use purlin_vm::observer::PortEvent;
 use purlin_vm::process::ports::{self, Channel, Ports, Transmitter};
 use purlin_vm::process::{self, Address, ExitKind, Signal, registry};
 use purlin_vm::scheduler::activity::{self, Activity};
@@ -198,6 +200,8 @@ impl OpenPort {
         });
         port.driver.opened(id);
         TABLE.write().insert(id, port.clone());
+        port.announce(PortEvent::Open { owner, driver: &port.name });
+        port.announce(PortEvent::GettingLinked(owner.into()));
         port
     }
 
@@ -208,7 +212,7 @@ impl OpenPort {
     /// Sends `{Port, Event}` to the owner.
     fn notify(&self, event: impl for<'h> FnOnce(&'h Heap) -> Term<'h>) {
         let message = OwnedTerm::build(|heap| heap.make((self.id, event(heap))));
-        self.with_state(|state| process::send(state.owner, message));
+        self.with_state(|state| self.send(state.owner, message));
     }
 
     /// Sends `{Port, {data, Data}}`, or `{Port, {data, {Tag, Data}}}`.
@@ -240,10 +244,14 @@ impl OpenPort {
 
     /// Says whether the port was open.
     fn close(&self, reason: Term<'_>) -> bool {
+        // Whoever finds the port gone may count on its connection being gone.
+        self.channel.get().inspect(|channel| channel.closed(reason));
         let Some(state) = self.state.lock().take() else { return false };
         TABLE.write().remove(&self.id);
+        self.announce(PortEvent::Closed(reason));
         registry::unregister_address(self.id.into());
         self.driver.close();
+        // It may have got one meanwhile.
         self.channel.get().inspect(|channel| channel.closed(reason));
         for linked in state.links {
             let exit =
@@ -270,7 +278,7 @@ impl OpenPort {
     fn handle_message(&self, message: Term<'_>) {
         let Some(owner) = self.with_state(|state| state.owner) else { return };
         let acknowledge =
-            |event: Atom| process::send(owner, OwnedTerm::build(|heap| heap.make((self.id, event))));
+            |event: Atom| self.send(owner, OwnedTerm::build(|heap| heap.make((self.id, event))));
         let serve = || {
             let (_, request) = message.decode::<(Pid, Term<'_>)>().filter(|message| message.0 == owner)?;
             if request == atom!("close") {
@@ -327,10 +335,20 @@ impl Ports for Table {
     fn deliver(&self, port: Port, _from: Pid, signal: Signal) -> bool {
         let Some(port) = find(port) else { return false };
         match signal {
-            Signal::Message(message) => port.handle_message(message.get()),
+            Signal::Message(message) => {
+                port.announce(PortEvent::Receive(message.get()));
+                port.handle_message(message.get())
+            }
             Signal::Exit { from, kind, reason } => port.handle_exit(from, kind, reason.get()),
-            Signal::Link { from } => return port.with_state(|state| state.links.insert(from)).is_some(),
-            Signal::Unlink { from, .. } => _ = port.with_state(|state| state.links.remove(&from)),
+            Signal::Link { from } => {
+                let is_new = port.with_state(|state| state.links.insert(from));
+                (is_new == Some(true)).then(|| port.announce(PortEvent::GettingLinked(from)));
+                return is_new.is_some();
+            }
+            Signal::Unlink { from, .. } => {
+                let was_linked = port.with_state(|state| state.links.remove(&from));
+                (was_linked == Some(true)).then(|| port.announce(PortEvent::GettingUnlinked(from)));
+            }
             Signal::Monitor { watcher, id } => {
                 return port.with_state(|state| state.watchers.insert(id, watcher)).is_some();
             }

@@ -42,6 +42,11 @@ pub(crate) fn is_any_bif_watched() -> bool {
     WATCHED_BIFS.load(Relaxed) != 0
 }
 
+/// A process that saves its calls watches every BIF, as far as the interpreter is concerned.
+pub(crate) fn count_saving_process(starts: bool) {
+    WATCHED_BIFS.fetch_add(if starts { 1 } else { usize::MAX }, SeqCst);
+}
+
 /// True if a function is newly watched. Then its calls are seen only in time slices that start later.
 pub fn set<'a>(changes: impl IntoIterator<Item = (&'a Function, Watch)>) -> bool {
     let _changing = CHANGING.lock();
@@ -112,9 +117,13 @@ impl Function {
         &self,
         position: Position,
     ) -> Option<(&'static Callable, &'static Function)> {
-        let calls = &self.code().bif_calls;
-        let callable = calls[calls.binary_search_by_key(&position, |call| call.0).ok()?].1;
+        let callable = self.bif_called_at(position)?;
         Some((callable, watched(callable)?))
+    }
+
+    pub(crate) fn bif_called_at(&self, position: Position) -> Option<&'static Callable> {
+        let calls = &self.code().bif_calls;
+        Some(calls[calls.binary_search_by_key(&position, |call| call.0).ok()?].1)
     }
 }
 

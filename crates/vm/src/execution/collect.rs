@@ -119,6 +119,20 @@ impl Context {
         }
     }
 
+    /// Lets `look` build terms on the heap of a process at rest. If the process has given up its nursery, it
+    /// stays without one.
+    ///
+    /// # Safety
+    /// `look` stores no term in the process, apart from the messages that it decodes.
+    pub unsafe fn look_at<T>(&mut self, look: impl FnOnce(&Context) -> T) -> T {
+        let is_shrunk = self.heap.capacity_words() == 0 && self.process().message_count() == 0;
+        let result = look(self);
+        if is_shrunk {
+            self.heap.reset(0);
+        }
+        result
+    }
+
     pub fn shared_binaries(&self) -> Vec<SharedBinary> {
         self.process().execution.generations.old.binaries(&self.heap)
     }
@@ -186,7 +200,12 @@ impl Context {
         // SAFETY: those are all the roots, and the heap is reset below.
         unsafe {
             if is_full {
-                let spare = if collection == Collection::Shrink { 0 } else { old_before + 2 * allocated };
+                let spare = match collection {
+                    Collection::Shrink => 0,
+                    // The next collection can then be a minor one.
+                    Collection::Full => (old_before + 2 * allocated).max(MODEST_NURSERY),
+                    Collection::Minor => old_before + 2 * allocated,
+                };
                 let mut former = old.collect_full(heap, spare, roots);
                 is_stressed().then(|| former.poison());
                 (collection == Collection::Minor).then(|| former.give_up());
@@ -199,7 +218,7 @@ impl Context {
         let live_words = old.used_words();
         let copied = if is_full { live_words } else { live_words - old_before };
         let nursery = match collection {
-            Collection::Shrink => generations.min_nursery_words.get() as usize,
+            Collection::Shrink => 0,
             // A little room now and then lets native code allocate too.
             _ if is_stressed() => COLLECTIONS.load(Relaxed) as usize * 7 % 48,
             _ => {
@@ -232,8 +251,8 @@ impl Context {
         COLLECTIONS.fetch_add(1, Relaxed);
         let reclaimed = (old_before + allocated).saturating_sub(live_words);
         RECLAIMED_WORDS.fetch_add(reclaimed as u64, Relaxed);
-        self.observe(kinds::COLLECTIONS, || Event::CollectionEnd { is_full, reclaimed });
         self.charge(copied / 8);
         self.enforce_heap_limit(overflow);
+        self.observe(kinds::COLLECTIONS, || Event::CollectionEnd { is_full, reclaimed });
     }
 }

@@ -180,7 +180,7 @@ impl Context {
             function.tiering.count_call(function);
         }
         let entry = function.native.load(Ordering::Acquire);
-        if entry == native::stubs().interpret_function {
+        if entry == native::stubs().interpret_function || self.saves_calls() {
             self.charge(1);
             return self.interpret(function, 0, 0);
         }
@@ -254,6 +254,7 @@ impl Context {
         execution.next = next;
         match schedule {
             Schedule::Hibernate => {
+                execution.origin = None;
                 self.stack = Stack::new();
                 self.collect(Collection::Shrink);
             }

@@ -219,8 +219,9 @@ impl Context {
                     Op::MakeFun { callable, captured, dst } => {
                         banks.set(dst, cx.fun(callable, values(&banks, captured)))
                     }
-                    Op::Helper { .. } | Op::Fail { .. } | Op::Call { callee: Callee::Bif(_), .. }
-                        if watches_bifs && let Some(next) = self.observed_bif(function, position - 1) =>
+                    Op::Helper { .. } | Op::Fail { .. } | Op::Call { .. } | Op::TailCall { .. }
+                        if watches_bifs
+                            && let Some(next) = self.observe_instruction(function, position - 1) =>
                     {
                         profiling.then(|| profile.count(true));
                         self.stack.suspend(function, position, slots);

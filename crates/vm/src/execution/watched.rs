@@ -10,8 +10,9 @@ use super::exception::has_handler;
 use super::stack::{Frame, FrameKind};
 use crate::code::bytecode::{Bank, Callee, Code, Instruction, Op, Operand, Position};
 use crate::code::{self, Function, watch};
+use crate::instructions::apply;
 use crate::observer::{self, Call, Event, kinds};
-use crate::{Class, bif};
+use crate::{Bif, Class, bif};
 
 /// The function of a note frame, whose one register holds the note.
 static NOTE_TAKER: LazyLock<Function> = LazyLock::new(|| {
@@ -41,15 +42,42 @@ impl Frame {
 
 impl Context {
     #[inline(always)]
-    pub(super) fn observes_call(&self, function: &Function) -> bool {
+    pub(crate) fn observes_call(&self, function: &Function) -> bool {
         function.is_watched() && (function.is_watched_in_everybody() || self.is_observed(kinds::CALLS))
     }
 
-    /// What to call in place of the BIF at `position`, if that call is observed.
+    /// Comes before a call or a helper. Gives what to call in place of a BIF, if that call is observed.
     #[cold]
-    pub(super) fn observed_bif(&self, function: &Function, position: Position) -> Option<Next> {
-        let (callable, stub) = function.watched_bif_at(position)?;
-        self.observes_call(stub).then_some(Next::Callable(callable))
+    pub(super) fn observe_instruction(&self, function: &Function, position: Position) -> Option<Next> {
+        if self.saves_calls() {
+            self.save_call(function, position);
+        }
+        match function.watched_bif_at(position) {
+            Some((callable, stub)) => self.observes_call(stub).then_some(Next::Callable(callable)),
+            None => self.observed_raise(&function.code().instructions[position as usize].op),
+        }
+    }
+
+    /// The helper before an applied call would raise in place of `error`, `exit` or `throw`, which nobody would see.
+    fn observed_raise(&self, op: &Op) -> Option<Next> {
+        let &Op::Helper { bif, arguments, .. } = op else { return None };
+        let is_spread = std::ptr::eq(bif, &apply::FUN_TO_APPLY);
+        (is_spread || std::ptr::eq(bif, &apply::CHECK_APPLIED)).then_some(())?;
+        // SAFETY: the arguments of these two are the first X registers.
+        let (module, name, arity) =
+            match *unsafe { std::slice::from_raw_parts(self.registers(), arguments.len as usize) } {
+                [ref spread @ .., module, name] if is_spread => (module, name.as_atom()?, spread.len()),
+                [module, name, list] => (module, name.as_atom()?, list.list_length()?),
+                _ => return None,
+            };
+        (module == atom!("erlang") && apply::only_raises(name, arity)).then_some(())?;
+        let callable = self.export(atom!("erlang"), name, u8::try_from(arity).ok()?.into());
+        self.observes_call(Function::bound_to(callable)?).then_some(())?;
+        Some(if is_spread {
+            Next::Callable(callable)
+        } else {
+            Next::Bif(Bif::find(atom!("erlang"), atom!("apply"), 3)?)
+        })
     }
 
     #[cold]

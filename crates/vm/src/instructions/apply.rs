@@ -5,6 +5,7 @@ use purlin_term::{Atom, Callable, List, Term, atom};
 
 use super::errors::tagged;
 use crate::bif::{Schedule, Target};
+use crate::code::Function;
 use crate::{Bif, BifResult, Context, Raise, bif};
 
 const MAX_ARITY: usize = 255;
@@ -30,12 +31,24 @@ pub fn fun_to_apply<'a>(cx: &'a Context, all: &'a [Term<'a>]) -> BifResult<'a> {
 /// must not get that far, since the stack trace starts with the caller.
 #[cold]
 fn raise_if_asked<'a>(cx: &'a Context, function: Atom, arguments: &[Term<'a>]) -> BifResult<'a, ()> {
+    let is_observed = || {
+        let stub = Function::bound_to(cx.export(atom!("erlang"), function, arguments.len() as u32));
+        stub.is_some_and(|stub| cx.observes_call(stub))
+    };
     match (function.text(), arguments) {
         ("apply", &[module, function, list]) => check_applied(cx, module, function, list).map(drop),
-        ("error", _) | ("exit" | "throw", [_]) => Bif::find(atom!("erlang"), function, arguments.len())
-            .map_or(Ok(()), |bif| bif.call(cx, arguments).map(drop)),
+        // Native code gets here with a call that is observed, which must be made.
+        _ if only_raises(function, arguments.len()) && !is_observed() => {
+            Bif::find(atom!("erlang"), function, arguments.len())
+                .map_or(Ok(()), |bif| bif.call(cx, arguments).map(drop))
+        }
         _ => Ok(()),
     }
+}
+
+/// Whether that is all that this function of `erlang` does.
+pub(crate) fn only_raises(function: Atom, arity: usize) -> bool {
+    matches!((function.text(), arity), ("error", _) | ("exit" | "throw", 1))
 }
 
 /// Comes before a tail call of `apply/3`, with its arguments.

@@ -5,7 +5,7 @@ use purlin_term::{OwnedTerm, Term, atom};
 
 use super::relations::Watched;
 use super::{ExitKind, Signal, registry, report};
-use crate::observer::{Event, kinds};
+use crate::observer::{self, kinds};
 use crate::{Class, Context, scheduler, timer};
 
 type ExitHook = fn(&Context, Term<'_>);
@@ -37,7 +37,11 @@ pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
         scheduler::crash(&format!("System process {} terminated: {}", pid.term(), reason.get()));
     }
     let attachments = cx.process().slot.begin_exit();
-    cx.observe(kinds::RELATIONS, || Event::Exit(reason.get()));
+    let mut departure = if cx.is_observed(kinds::RELATIONS) {
+        observer::active().and_then(|it| it.exit(cx, reason.get()))
+    } else {
+        None
+    };
     if attachments.is_watched {
         HOOKS.read_recursive().iter().for_each(|hook| hook(cx, reason.get()));
     }
@@ -52,25 +56,34 @@ pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
     for signal in cx.process().slot.vacate(pid) {
         cx.handle_signal(signal);
     }
-    let process = cx.leave();
-    if let Some(relations) = process.relations.take() {
+    if let Some(relations) = cx.process().relations.take() {
         for (&id, monitor) in &relations.monitors {
             if let Watched::Local { target, .. } = monitor.watched {
                 target.signal(pid, Signal::Demonitor { id });
             }
         }
-        for other in relations.linked() {
-            other
-                .signal(pid, Signal::Exit { from: pid.into(), kind: ExitKind::Link, reason: reason.clone() });
+        let exit = || Signal::Exit { from: pid.into(), kind: ExitKind::Link, reason: reason.clone() };
+        // Ports close at once, and whoever hears of the exit may count on that.
+        for port in relations.linked().filter(|other| other.as_port().is_some()) {
+            port.signal(pid, exit());
+        }
+        for other in relations.linked().filter(|other| other.as_pid().is_some()) {
+            let token =
+                departure.as_mut().and_then(|departure| departure.stamp(cx, other.term(), reason.get()));
+            other.signal(pid, exit().carrying(token));
         }
         for (&id, watcher) in &relations.watchers {
             watcher.signal(pid, Signal::Down { id, reason: reason.clone() });
         }
         if let Some(remote) = relations.remote {
-            remote.owner_exited(pid, reason);
+            remote.owner_exited(cx, reason, &mut departure);
         }
     }
-    for request in process.pending.take().into_iter().flat_map(|pending| pending.requests) {
-        request(None);
+    if let Some(departure) = departure {
+        departure.end(cx);
+    }
+    if let Some(mut pending) = cx.leave().pending.take() {
+        let tasks = std::iter::from_fn(|| pending.tasks.pop());
+        pending.requests.into_iter().chain(tasks).for_each(|request| request(None));
     }
 }

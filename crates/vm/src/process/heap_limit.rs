@@ -4,6 +4,7 @@ use purlin_term::{OwnedTerm, atom};
 
 use super::report;
 use crate::Context;
+use crate::observer::{Event, kinds};
 
 impl Context {
     /// Called after each collection. `overflow` is how many words the nursery had no room for. They count
@@ -19,10 +20,14 @@ impl Context {
         let shared = if limit.include_shared_binaries { memory.off_heap_bytes } else { 0 };
         let messages = if flags.off_heap_messages { 0 } else { process.mailbox_bytes() };
         let words = memory.old_used.max(overflow) + memory.stack_used + (shared + messages) / 8;
-        if words > limit.size && limit.error_logger {
+        if words <= limit.size {
+            return;
+        }
+        self.observe(kinds::COLLECTIONS, || Event::HeapLimit);
+        if limit.error_logger {
             report::heap_limit_reached(process, limit, words);
         }
-        if words > limit.size && limit.kill {
+        if limit.kill {
             self.doom(OwnedTerm::new(atom!("killed").term()));
         }
     }

@@ -27,6 +27,17 @@ pub(super) enum Body {
     OnHeap(Term<'static>),
 }
 
+impl Body {
+    /// `heap` is that of the process, whose mailbox must take this as young before the next collection.
+    pub fn move_to(&mut self, heap: &Heap) {
+        *self = match std::mem::replace(self, Body::OnHeap(Term::NIL)) {
+            // SAFETY: `visit_roots` shows it to the collector.
+            Body::Owned(owned) => Body::OnHeap(unsafe { owned.move_to(heap).extend() }),
+            other => other,
+        }
+    }
+}
+
 impl From<OwnedTerm> for Body {
     #[inline]
     fn from(term: OwnedTerm) -> Body {
@@ -156,6 +167,13 @@ impl Mailbox {
         for index in (0..self.messages.len()).rev() {
             self.decode_at(index, heap);
         }
+    }
+
+    /// `heap` is that of the process.
+    pub fn move_all_to(&mut self, heap: &Heap) {
+        self.decode_all(heap);
+        self.messages.iter_mut().for_each(|message| message.body.move_to(heap));
+        self.young = 0..self.messages.len();
     }
 
     #[inline]

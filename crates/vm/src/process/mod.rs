@@ -27,7 +27,7 @@ pub use mailbox::EncodedMessage;
 use parking_lot::RwLock;
 use purlin_term::memory::Collector;
 use purlin_term::{Atom, Callable, OwnedTerm, Pid, Term, atom};
-pub use request::{Responder, request};
+pub use request::{Responder, request, request_with_priority};
 pub use signal::{Address, ExitKind, Signal, send, send_signal};
 
 use self::dictionary::Dictionary;
@@ -42,6 +42,10 @@ pub enum Priority {
     Normal,
     High,
     Max,
+}
+
+impl Priority {
+    pub const ALL: [Priority; 4] = [Priority::Low, Priority::Normal, Priority::High, Priority::Max];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,8 +123,8 @@ pub struct Process {
     pub suspensions: Cell<u32>,
     /// Set by `Pause::Wait`, and cleared by a message, a timeout or an answer.
     pub(crate) waiting: Cell<bool>,
-    /// Its next turn is only for handling signals, since more urgent processes are waiting.
-    pub(crate) is_out_of_turn: Cell<bool>,
+    /// Its next turn is only for handling signals, since processes of this priority are waiting.
+    pub(crate) held_back_by: Cell<Option<Priority>>,
     slot: &'static table::Slot,
     group_leader: RefCell<OwnedTerm>,
     mailbox: RefCell<Mailbox>,
@@ -136,6 +140,7 @@ pub struct Process {
 #[derive(Default)]
 struct Pending {
     requests: Vec<request::Request>,
+    tasks: crate::scheduler::Levels<request::Request>,
     exit_reason: Option<OwnedTerm>,
 }
 
@@ -162,7 +167,7 @@ impl Process {
             is_hibernating: Cell::new(false),
             suspensions: Cell::new(0),
             waiting: Cell::new(false),
-            is_out_of_turn: Cell::new(false),
+            held_back_by: Cell::new(None),
             slot,
             group_leader: RefCell::new(
                 parent.map_or_else(|| OwnedTerm::new(pid.term()), |parent| parent.group_leader().clone()),

@@ -32,7 +32,7 @@ pub trait Channel: Send + Sync {
     /// Gives `write` the next whole packets, each after its length, in two parts. False if there are none.
     fn transmit(&self, write: &mut dyn FnMut([&[u8]; 2])) -> bool;
 
-    /// Called before the port's links hear of its end, and with none of its locks held.
+    /// Called before the port's links hear of its end, with none of its locks held, and perhaps again.
     fn closed(&self, reason: Term<'_>);
 }
 

@@ -92,7 +92,7 @@ impl Context {
             return;
         }
         if self.is_observed(kinds::ARRIVALS) {
-            self.announce_arrival(&mut message);
+            self.announce_arrival(&mut message, priority);
         }
         let mut mailbox = process.mailbox.borrow_mut();
         if priority {
@@ -104,7 +104,7 @@ impl Context {
     }
 
     #[cold]
-    fn announce_arrival(&self, body: &mut Body) {
+    fn announce_arrival(&self, body: &mut Body, priority: bool) {
         let other_node = if let Body::Encoded(encoded) = body { Some(encoded.node()) } else { None };
         if let Body::Encoded(encoded) = body
             && let Some(decoded) = encoded.decode(self)
@@ -116,7 +116,17 @@ impl Context {
             Body::OnHeap(term) => *term,
             Body::Encoded(_) => return,
         };
-        self.announce(|| Event::Arrival { message, other_node });
+        self.announce(|| Event::Arrival { message, other_node, priority });
+        if self.is_observed(kinds::ALLOCATION) {
+            let before = self.used_words();
+            body.move_to(self);
+            self.announce(|| Event::Unpacked(self.used_words() - before));
+        }
+    }
+
+    /// Moves the messages that are in the mailbox to the heap.
+    pub fn unpack_messages(&self) {
+        self.process().mailbox.borrow_mut().move_all_to(self);
     }
 
     /// A list of copies of the messages.

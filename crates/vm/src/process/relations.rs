@@ -8,6 +8,8 @@ use purlin_term::identifier::next_reference_id;
 use purlin_term::{Atom, OwnedTerm, Pid};
 
 use super::{Address, Process, Signal};
+use crate::Context;
+use crate::observer::Departure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -39,7 +41,13 @@ pub trait RemoteRelations: Any + Send {
 
     fn has_priority_link(&self) -> bool;
 
-    fn owner_exited(self: Box<Self>, owner: Pid, reason: &OwnedTerm);
+    /// `cx` still has the process, whose pid is no longer alive.
+    fn owner_exited(
+        self: Box<Self>,
+        cx: &Context,
+        reason: &OwnedTerm,
+        departure: &mut Option<Box<dyn Departure>>,
+    );
 }
 
 /// What deactivates an alias, besides `unalias/1`.

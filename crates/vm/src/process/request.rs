@@ -2,7 +2,7 @@
 
 use purlin_term::{OwnedTerm, Pid};
 
-use super::{Signal, send_signal, table};
+use super::{Priority, Signal, send_signal, table};
 use crate::{BifResult, Context, Raise, bif};
 
 pub type Request = Box<dyn FnOnce(Option<&mut Context>) + Send>;
@@ -14,6 +14,25 @@ pub fn request(pid: Pid, work: impl FnOnce(Option<&mut Context>) + Send + 'stati
     if let Err(Signal::Request(work)) = table::deliver(pid, Signal::Request(Box::new(work))) {
         work(None);
     }
+}
+
+/// Like [`request`], but the work gives way to that of a higher priority, and to processes that have one.
+pub fn request_with_priority(
+    pid: Pid,
+    priority: Priority,
+    work: impl FnOnce(Option<&mut Context>) + Send + 'static,
+) {
+    request(pid, move |target| match target {
+        Some(cx) => cx
+            .process()
+            .pending
+            .borrow_mut()
+            .get_or_insert_default()
+            .tasks
+            .of(priority)
+            .push_back(Box::new(work)),
+        None => work(None),
+    });
 }
 
 /// The means to end one [`Context::wait_for_answer`], from any thread.
@@ -51,14 +70,21 @@ impl Context {
 
     /// Serves the requests that wait for the process to be at rest, or gives the reason why it must exit.
     pub(crate) fn serve_requests(&mut self) -> Option<OwnedTerm> {
-        while self.process().has_work_at_rest() {
-            if self.process().is_doomed() {
-                return self.process().pending.borrow().as_ref()?.exit_reason.clone();
-            }
-            for request in self.process().pending.take()?.requests {
-                request(Some(self));
-            }
+        loop {
+            let process = self.process();
+            let mut slot = process.pending.borrow_mut();
+            let pending = slot.as_mut()?;
+            let work = match (&pending.exit_reason, pending.tasks.highest()) {
+                (Some(reason), _) => return Some(reason.clone()),
+                _ if !pending.requests.is_empty() => std::mem::take(&mut pending.requests),
+                (_, None) => break,
+                (_, highest) if highest < process.held_back_by.get() => return None,
+                _ => Vec::from_iter(pending.tasks.pop()),
+            };
+            drop(slot);
+            work.into_iter().for_each(|request| request(Some(self)));
         }
+        self.process().pending.take();
         None
     }
 }

@@ -145,7 +145,7 @@ pub enum Signal {
 
 impl Signal {
     #[inline]
-    pub(super) fn is_exit(&self) -> bool {
+    pub(crate) fn is_exit(&self) -> bool {
         matches!(self, Signal::Exit { .. } | Signal::AliasExit { .. } | Signal::Remote { is_exit: true, .. })
     }
 }
@@ -210,12 +210,7 @@ impl Context {
             Signal::Exit { from, kind: ExitKind::Link, reason } => {
                 let link = process.relations().links.remove(&from);
                 if let Some(Link::Active { priority }) = link {
-                    if self.is_observed(kinds::RELATIONS)
-                        && (process.traps_exits.get() || reason.get() == atom!("normal"))
-                    {
-                        self.announce(|| Event::GettingUnlinked(from.term()));
-                    }
-                    self.handle_exit(from.term(), reason, priority);
+                    self.handle_link_exit(from.term(), reason, priority);
                 }
             }
             Signal::AliasExit { alias, priority, exit } => {
@@ -299,7 +294,16 @@ impl Context {
     }
 
     /// Acts on the end of a process that was linked to this one.
-    pub fn handle_exit<'a>(&'a self, from: Term<'a>, reason: OwnedTerm, priority: bool) {
+    pub fn handle_link_exit<'a>(&'a self, from: Term<'a>, reason: OwnedTerm, priority: bool) {
+        if self.is_observed(kinds::RELATIONS)
+            && (self.process().traps_exits.get() || reason.get() == atom!("normal"))
+        {
+            self.announce(|| Event::GettingUnlinked(from));
+        }
+        self.handle_exit(from, reason, priority);
+    }
+
+    fn handle_exit<'a>(&'a self, from: Term<'a>, reason: OwnedTerm, priority: bool) {
         if self.process().traps_exits.get() {
             self.post(self.make((atom!("EXIT"), from, reason.move_to(self))), priority);
         } else if reason.get() != atom!("normal") {

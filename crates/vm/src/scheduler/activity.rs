@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::time;
+use crate::{observer, time};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
@@ -48,6 +48,7 @@ static ACCOUNTS: Mutex<Vec<(ThreadKind, usize, &'static Mutex<Account>)>> = Mute
 static IS_DETAILED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
+    static SCHEDULER_INDEX: Cell<Option<usize>> = const { Cell::new(None) };
     static OWN: Cell<Option<&'static Mutex<Account>>> = const { Cell::new(None) };
 }
 
@@ -57,6 +58,7 @@ pub fn open_account(kind: ThreadKind, index: usize, usual: Activity) {
     account.switch(usual);
     let account = &*Box::leak(Box::new(Mutex::new(account)));
     OWN.set(Some(account));
+    SCHEDULER_INDEX.set((kind == ThreadKind::Scheduler).then_some(index));
     ACCOUNTS.lock().push((kind, index, account));
 }
 
@@ -99,7 +101,28 @@ pub fn measure(activity: Activity) -> Period {
     Period(if IS_DETAILED.load(Relaxed) { switch(activity) } else { None })
 }
 
+/// The thread wakes up when this is dropped.
+#[must_use]
+pub struct Sleep {
+    _period: Period,
+}
+
+impl Drop for Sleep {
+    fn drop(&mut self) {
+        announce(true);
+    }
+}
+
+fn announce(is_awake: bool) {
+    if let Some(observer) = observer::active()
+        && let Some(index) = SCHEDULER_INDEX.get()
+    {
+        observer.notify_of_scheduler(index, is_awake);
+    }
+}
+
 /// Always measured, since a sleep may have begun long before anyone asks.
-pub fn sleep() -> Period {
-    Period(switch(Activity::Sleep))
+pub fn sleep() -> Sleep {
+    announce(false);
+    Sleep { _period: Period(switch(Activity::Sleep)) }
 }

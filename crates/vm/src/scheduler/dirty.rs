@@ -1,12 +1,14 @@
 //! Threads for work that would hold up a scheduler. They start when they are first needed.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use parking_lot::{Condvar, Mutex};
 use purlin_term::Pid;
 
 use super::activity::{self, Activity, ThreadKind};
-use super::spawn_with_stack;
+use super::{Levels, spawn_with_stack};
+use crate::observer::{self, Event, kinds};
+use crate::process::Priority;
 use crate::{BifResult, Context, Raise};
 
 /// For long computations.
@@ -39,7 +41,7 @@ pub struct Pool {
 }
 
 struct State {
-    jobs: VecDeque<Job>,
+    jobs: Levels<Job>,
     size: usize,
     stack_bytes: usize,
     threads: usize,
@@ -48,7 +50,7 @@ struct State {
 
 impl Pool {
     const fn new(name: &'static str, kind: ThreadKind, size: usize) -> Pool {
-        let state = Mutex::new(State { jobs: VecDeque::new(), size, stack_bytes: 0, threads: 0, running: 0 });
+        let state = Mutex::new(State { jobs: Levels::new(), size, stack_bytes: 0, threads: 0, running: 0 });
         Pool { name, kind, state, has_jobs: Condvar::new() }
     }
 
@@ -77,8 +79,12 @@ impl Pool {
     }
 
     pub fn submit(&'static self, job: impl FnOnce() + Send + 'static) {
+        self.submit_at(Priority::Normal, Box::new(job));
+    }
+
+    fn submit_at(&'static self, priority: Priority, job: Job) {
         let mut state = self.state.lock();
-        state.jobs.push_back(Box::new(job));
+        state.jobs.of(priority).push_back(job);
         let needs_thread = state.threads < state.size.min(state.running + state.jobs.len());
         let index = state.threads;
         state.threads += usize::from(needs_thread);
@@ -95,7 +101,7 @@ impl Pool {
         activity::open_account(self.kind, index, Activity::Emulator);
         let mut state = self.state.lock();
         loop {
-            let job = if state.running < state.size { state.jobs.pop_front() } else { None };
+            let job = if state.running < state.size { state.jobs.pop() } else { None };
             if let Some(job) = job {
                 state.running += 1;
                 parking_lot::MutexGuard::unlocked(&mut state, job);
@@ -106,6 +112,12 @@ impl Pool {
             }
         }
     }
+}
+
+fn announce(pid: Pid, is_start: bool) {
+    observer::announce_for(pid, || {
+        Box::new(move |cx| cx.observe(kinds::SCHEDULING, || Event::Dirty { is_start }))
+    });
 }
 
 impl Context {
@@ -120,12 +132,17 @@ impl Context {
         let pid = self.process().pid;
         CALLS.lock().insert(pid, Vec::new());
         self.wait_for_answer(|responder| {
-            pool.submit(move || {
-                let result = work();
-                let actions = CALLS.lock().remove(&pid);
-                actions.into_iter().flatten().for_each(|action| action());
-                responder.respond(move |cx| finish(cx, result));
-            });
+            pool.submit_at(
+                self.process().priority.get(),
+                Box::new(move || {
+                    announce(pid, true);
+                    let result = work();
+                    announce(pid, false);
+                    let actions = CALLS.lock().remove(&pid);
+                    actions.into_iter().flatten().for_each(|action| action());
+                    responder.respond(move |cx| finish(cx, result));
+                }),
+            );
         })
     }
 }

@@ -28,6 +28,7 @@ pub use events::{EventSource, set_event_source};
 pub use halt::{add_flush_hook, crash, halt, set_dump_writer, set_last_hook};
 pub use trim::set_trim_hook;
 
+pub(crate) use self::run_queue::Levels;
 use self::run_queue::RunQueue;
 
 /// Rust code that BIFs call runs on this. Flags can only make it larger.

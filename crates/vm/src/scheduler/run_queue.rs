@@ -15,7 +15,7 @@ const SIGNAL_INTERVAL: usize = 16;
 const SIGNAL_SEARCH: usize = 64;
 
 /// A queue for each priority.
-struct Levels<T> {
+pub(crate) struct Levels<T> {
     queues: [VecDeque<T>; 4],
     low_passed_over: u32,
     urgent_turns: usize,
@@ -23,16 +23,25 @@ struct Levels<T> {
 
 impl<T> Default for Levels<T> {
     fn default() -> Self {
-        Levels { queues: Default::default(), low_passed_over: 0, urgent_turns: 0 }
+        Levels::new()
     }
 }
 
 impl<T> Levels<T> {
-    fn len(&self) -> usize {
+    pub const fn new() -> Self {
+        Levels { queues: [const { VecDeque::new() }; 4], low_passed_over: 0, urgent_turns: 0 }
+    }
+
+    /// The highest priority that has anything waiting.
+    pub fn highest(&self) -> Option<Priority> {
+        Priority::ALL.into_iter().rfind(|&priority| !self.queues[priority as usize].is_empty())
+    }
+
+    pub fn len(&self) -> usize {
         self.queues.iter().map(VecDeque::len).sum()
     }
 
-    fn of(&mut self, priority: Priority) -> &mut VecDeque<T> {
+    pub fn of(&mut self, priority: Priority) -> &mut VecDeque<T> {
         &mut self.queues[priority as usize]
     }
 
@@ -55,7 +64,7 @@ impl<T> Levels<T> {
         })
     }
 
-    fn pop(&mut self) -> Option<T> {
+    pub fn pop(&mut self) -> Option<T> {
         let [low, normal, high, max] = &mut self.queues;
         max.pop_front().or_else(|| high.pop_front()).or_else(|| {
             if !low.is_empty() {
@@ -111,7 +120,7 @@ impl RunQueue {
             // An urgent process may be waiting for one of these to answer or to die.
             let held_back =
                 levels.pop_held_back(|process| process.has_signals() || process.has_work_at_rest());
-            held_back.inspect(|process| process.is_out_of_turn.set(true)).or_else(|| levels.pop())
+            held_back.inspect(|process| process.held_back_by.set(levels.highest())).or_else(|| levels.pop())
         })
     }
 

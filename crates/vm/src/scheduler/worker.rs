@@ -77,7 +77,7 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
         // A request ends the time slice, and a stream of them must not starve the process.
         cx.renew_time_slice();
     }
-    if cx.process().is_out_of_turn.take() || !cx.process().can_run() {
+    if cx.process().held_back_by.take().is_some() || !cx.process().can_run() {
         return None;
     }
     if observer::active().is_some() {
