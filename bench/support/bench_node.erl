@@ -64,7 +64,7 @@ time_per_million(Call, Count) ->
     restart_clock(),
     _ = repeat(Count, Call, none),
     case elapsed() of
-        {_, Cpu} when Cpu < ?LINE_TIME -> time_per_million(Call, Count * min(8, 2 * ?LINE_TIME div max(1, Cpu)));
+        {Wall, _} when Wall < ?LINE_TIME -> time_per_million(Call, Count * min(8, 2 * ?LINE_TIME div max(1, Wall)));
         {Wall, Cpu} -> {Wall * 1000000 div Count, Cpu * 1000000 div Count}
     end.
 

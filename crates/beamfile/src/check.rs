@@ -1,6 +1,6 @@
 //! The one pass over the `Code` chunk, which checks every operand and finds the functions.
 
-use crate::operand::Token;
+use crate::operand::{ATOM, INTEGER, LABEL, Token, UNSIGNED, X, Y};
 use crate::reader::Reader;
 use crate::{BeamFile, Error, FunctionInfo, Opcode};
 
@@ -24,6 +24,31 @@ struct Checker<'a> {
     labels: Vec<Label>,
     functions: Vec<FunctionInfo>,
     on_load: Option<usize>,
+    limits: Limits,
+}
+
+/// For each letter of a signature and each tag, the values below this are right with no further check.
+type Limits = [[u16; 8]; 64];
+
+/// A shortcut for the usual cases of [`Checker::token`], with no branch on what kind an operand is.
+fn limits(file: &BeamFile) -> Limits {
+    let mut limits = [[0; 8]; 64];
+    let mut allow = |letters: &[u8], tag: u8, limit: usize| {
+        let limit = limit.try_into().unwrap_or(u16::MAX);
+        letters.iter().for_each(|&letter| limits[usize::from(letter % 64)][usize::from(tag)] = limit);
+    };
+    allow(b"sdm?", X, REGISTERS as usize);
+    allow(b"sdm?", Y, REGISTERS as usize);
+    allow(b"sm?", ATOM, file.atoms.len());
+    allow(b"sm?", INTEGER, usize::MAX);
+    allow(b"uh?", UNSIGNED, usize::MAX);
+    allow(b"b", UNSIGNED, 256);
+    allow(b"v", UNSIGNED, REGISTERS as usize);
+    allow(b"i", UNSIGNED, file.imports.len());
+    allow(b"l", UNSIGNED, file.lines.items.len() + 1);
+    allow(b"c", LABEL, usize::MAX);
+    allow(b"f", LABEL, 1);
+    limits
 }
 
 /// Fills in the code and functions of a file whose tables have been read.
@@ -36,7 +61,7 @@ pub(crate) fn code(mut chunk: Reader<'_>, file: &mut BeamFile) -> Result<(), Err
     file.code = chunk.rest.to_vec();
 
     let labels = vec![Label { owner: NO_FUNCTION, defined: false, called: None }; label_count];
-    let mut checker = Checker { code: chunk, file, labels, functions: Vec::new(), on_load: None };
+    let mut checker = Checker { code: chunk, file, labels, functions: Vec::new(), on_load: None, limits: limits(file) };
     checker.instructions()?;
     checker.label_uses()?;
     let Checker { labels, functions, on_load, .. } = checker;
@@ -52,7 +77,7 @@ impl<'a> Checker<'a> {
         // Only the instruction after a run of labels and lines tells which function the run is in.
         let mut run_start = 0;
         let mut run_labels = Vec::new();
-        let mut operands = [Token::Nil; 8];
+        let mut operands = [0; 8];
         let mut previous = Opcode::IntCodeEnd;
         loop {
             let opcode = self.code.opcode()?;
@@ -60,16 +85,16 @@ impl<'a> Checker<'a> {
             if std::mem::replace(&mut previous, opcode) == Opcode::FuncInfo {
                 self.entry(opcode, operands[0])?;
             }
-            match (opcode, operands[0]) {
-                (Opcode::Label, Token::Unsigned(label)) => {
-                    run_labels.push(label);
+            match opcode {
+                Opcode::Label => {
+                    run_labels.push(operands[0]);
                     continue;
                 }
-                (Opcode::Line, _) => continue,
-                (Opcode::FuncInfo, _) => self.start_function(&operands, run_start)?,
+                Opcode::Line => continue,
+                Opcode::FuncInfo => self.start_function(&operands, run_start),
                 _ => self.agreement(opcode, &operands)?,
             }
-            for label in run_labels.drain(..) {
+            while let Some(label) = run_labels.pop() {
                 self.define(label)?;
             }
             let Some(function) = self.functions.last_mut() else {
@@ -92,18 +117,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn start_function(&mut self, operands: &[Token<'_>], start: usize) -> Result<(), Error> {
-        let [Token::Atom(_), Token::Atom(name), Token::Unsigned(arity), ..] = *operands else {
-            return Err(self.code.corrupt("func_info is malformed"));
-        };
-        let (arity, code) = (arity as u32, start..start);
+    fn start_function(&mut self, &[_, name, arity, ..]: &[u64; 8], start: usize) {
+        let (name, arity, code) = (name as u32, arity as u32, start..start);
         self.functions.push(FunctionInfo { name, arity, entry_label: 0, labels: 0..0, code, is_nif: false });
-        Ok(())
     }
 
-    fn entry(&mut self, opcode: Opcode, operand: Token<'_>) -> Result<(), Error> {
-        match (opcode, operand, self.functions.last_mut()) {
-            (Opcode::Label, Token::Unsigned(label), Some(function)) => function.entry_label = label as u32,
+    fn entry(&mut self, opcode: Opcode, label: u64) -> Result<(), Error> {
+        match (opcode, self.functions.last_mut()) {
+            (Opcode::Label, Some(function)) => function.entry_label = label as u32,
             _ => return Err(self.code.corrupt("no entry label follows func_info")),
         }
         Ok(())
@@ -130,35 +151,31 @@ impl<'a> Checker<'a> {
         self.code.require(owner == current || owner == NO_FUNCTION, "a jump leaves its function")
     }
 
-    /// Checks an instruction's operands and leaves them in `operands`, without the elements of a list.
-    #[inline]
-    fn operands(&mut self, opcode: Opcode, operands: &mut [Token<'a>; 8]) -> Result<(), Error> {
+    /// Checks an instruction's operands, and leaves their numbers in `operands`. A list's is its length.
+    #[inline(always)]
+    fn operands(&mut self, opcode: Opcode, operands: &mut [u64; 8]) -> Result<(), Error> {
         let signature = opcode.signature();
         for (position, (&letter, operand)) in signature.iter().zip(operands).enumerate() {
-            *operand = self.code.token()?;
-            if letter == b'[' && opcode == Opcode::BsMatch {
-                return self.match_commands(*operand);
-            } else if letter == b'[' {
-                return self.list(*operand, &signature[position + 1..signature.len() - 1]);
+            if letter == b'[' {
+                let Token::List(length) = self.code.token()? else { return Err(self.code.corrupt("expected a list")) };
+                *operand = length.into();
+                return match opcode {
+                    Opcode::BsMatch => self.match_commands(length),
+                    _ => self.list(length, &signature[position + 1..signature.len() - 1]),
+                };
             }
-            self.operand(letter, *operand)?;
+            *operand = self.operand(letter)?;
         }
         Ok(())
     }
 
-    fn list(&mut self, list: Token<'_>, letters: &[u8]) -> Result<(), Error> {
-        let Token::List(length) = list else { return Err(self.code.corrupt("expected a list")) };
+    fn list(&mut self, length: u32, letters: &[u8]) -> Result<(), Error> {
         self.code.require((length as usize).is_multiple_of(letters.len()), "a list has the wrong length")?;
-        for &letter in letters.iter().cycle().take(length as usize) {
-            let element = self.code.token()?;
-            self.operand(letter, element)?;
-        }
-        Ok(())
+        letters.iter().cycle().take(length as usize).try_for_each(|&letter| self.operand(letter).map(drop))
     }
 
     /// The list of a `bs_match`, in which each command is a name and its operands.
-    fn match_commands(&mut self, list: Token<'_>) -> Result<(), Error> {
-        let Token::List(mut left) = list else { return Err(self.code.corrupt("expected a list")) };
+    fn match_commands(&mut self, mut left: u32) -> Result<(), Error> {
         while left > 0 {
             let name = match self.code.token()? {
                 Token::Atom(index) => self.file.atoms.get(index as usize).map(|name| &name[..]),
@@ -172,14 +189,37 @@ impl<'a> Checker<'a> {
                 _ => return Err(self.code.corrupt("a bs_match command is unknown")),
             };
             self.code.require(count < left, "a list has the wrong length")?;
-            self.list(Token::List(count), b"?")?;
+            self.list(count, b"?")?;
             left -= 1 + count;
         }
         Ok(())
     }
 
+    /// Checks the next operand, and gives its number if it has one.
     #[inline(always)]
-    fn operand(&mut self, letter: u8, token: Token<'_>) -> Result<(), Error> {
+    fn operand(&mut self, letter: u8) -> Result<u64, Error> {
+        match self.code.peek_short() {
+            Some((tag, value, length)) if value < self.limits[usize::from(letter % 64)][usize::from(tag)].into() => {
+                self.code.rest = &self.code.rest[length..];
+                Ok(value.into())
+            }
+            _ => self.unusual_operand(letter),
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_operand(&mut self, letter: u8) -> Result<u64, Error> {
+        let token = self.code.token()?;
+        self.token(letter, token)?;
+        Ok(match token {
+            Token::Unsigned(number) => number,
+            Token::Atom(number) | Token::Label(number) => number.into(),
+            _ => 0,
+        })
+    }
+
+    #[inline(always)]
+    fn token(&mut self, letter: u8, token: Token<'_>) -> Result<(), Error> {
         let file = self.file;
         let (in_range, cause) = match (token, letter) {
             (Token::X(number, type_index) | Token::Y(number, type_index), b's' | b'd' | b'm' | b'?') => {
@@ -221,44 +261,30 @@ impl<'a> Checker<'a> {
 
     /// Checks operands that must agree with each other or with a table.
     #[inline]
-    fn agreement(&mut self, opcode: Opcode, operands: &[Token<'_>; 8]) -> Result<(), Error> {
-        use Token::Unsigned;
+    fn agreement(&mut self, opcode: Opcode, operands: &[u64; 8]) -> Result<(), Error> {
         let file = self.file;
         let takes = |import: u64, arity: u64| {
             (u64::from(file.imports[import as usize].arity) == arity, "an import has the wrong arity")
         };
-        let (agree, cause) =
-            match (opcode, operands) {
-                (
-                    Opcode::Call | Opcode::CallLast | Opcode::CallOnly,
-                    &[Unsigned(arity), Token::Label(to), ..],
-                ) => {
-                    let label = self.labels.get_mut(to as usize);
-                    let earlier = label.map(|label| label.called.replace(arity as u8));
-                    let agree =
-                        earlier.is_some_and(|earlier| earlier.is_none_or(|other| other == arity as u8));
-                    (agree, "a call does not match a function")
-                }
-                (
-                    Opcode::CallExt | Opcode::CallExtLast | Opcode::CallExtOnly,
-                    &[Unsigned(arity), Unsigned(import), ..],
-                ) => takes(import, arity),
-                (Opcode::Bif0, &[Unsigned(import), ..]) => takes(import, 0),
-                (Opcode::Bif1, &[_, Unsigned(import), ..])
-                | (Opcode::GcBif1, &[_, _, Unsigned(import), ..]) => takes(import, 1),
-                (Opcode::Bif2, &[_, Unsigned(import), ..])
-                | (Opcode::GcBif2, &[_, _, Unsigned(import), ..]) => takes(import, 2),
-                (Opcode::Bif3, &[_, Unsigned(import), ..])
-                | (Opcode::GcBif3, &[_, _, Unsigned(import), ..]) => takes(import, 3),
-                (Opcode::MakeFun3, &[Unsigned(lambda), _, Token::List(free), ..]) => {
-                    (file.lambdas[lambda as usize].free_count == free, "a fun has the wrong environment size")
-                }
-                (Opcode::BsMatchString, &[_, _, Unsigned(bits), Unsigned(offset), ..]) => {
-                    let end = offset.saturating_add(bits.div_ceil(8));
-                    (end <= file.strings.len() as u64, "a string is out of range")
-                }
-                _ => return Ok(()),
-            };
+        let (agree, cause) = match (opcode, operands) {
+            (Opcode::Call | Opcode::CallLast | Opcode::CallOnly, &[arity, to, ..]) => {
+                let earlier = self.labels.get_mut(to as usize).map(|label| label.called.replace(arity as u8));
+                let agree = earlier.is_some_and(|earlier| earlier.is_none_or(|other| other == arity as u8));
+                (agree, "a call does not match a function")
+            }
+            (Opcode::CallExt | Opcode::CallExtLast | Opcode::CallExtOnly, &[arity, import, ..]) => takes(import, arity),
+            (Opcode::Bif0, &[import, ..]) => takes(import, 0),
+            (Opcode::Bif1, &[_, import, ..]) | (Opcode::GcBif1, &[_, _, import, ..]) => takes(import, 1),
+            (Opcode::Bif2, &[_, import, ..]) | (Opcode::GcBif2, &[_, _, import, ..]) => takes(import, 2),
+            (Opcode::Bif3, &[_, import, ..]) | (Opcode::GcBif3, &[_, _, import, ..]) => takes(import, 3),
+            (Opcode::MakeFun3, &[lambda, _, free, ..]) => {
+                (u64::from(file.lambdas[lambda as usize].free_count) == free, "a fun has the wrong environment size")
+            }
+            (Opcode::BsMatchString, &[_, _, bits, offset, ..]) => {
+                (offset.saturating_add(bits.div_ceil(8)) <= file.strings.len() as u64, "a string is out of range")
+            }
+            _ => return Ok(()),
+        };
         self.code.require(agree, cause)
     }
 

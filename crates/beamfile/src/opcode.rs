@@ -10,11 +10,14 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
+            #[inline]
             pub fn from_number(number: u8) -> Option<Opcode> {
-                match number {
-                    $($number => Some(Opcode::$variant),)*
-                    _ => None,
-                }
+                static OPCODES: [Option<Opcode>; 256] = {
+                    let mut opcodes = [None; 256];
+                    $(opcodes[$number] = Some(Opcode::$variant);)*
+                    opcodes
+                };
+                OPCODES[usize::from(number)]
             }
 
             /// The name in the compiler's `genop.tab`.
@@ -24,10 +27,14 @@ macro_rules! opcodes {
                 }
             }
 
+            #[inline]
             pub(crate) fn signature(self) -> &'static [u8] {
-                match self {
-                    $(Opcode::$variant => $signature.as_bytes(),)*
-                }
+                static SIGNATURES: [&[u8]; 256] = {
+                    let mut signatures: [&[u8]; 256] = [b""; 256];
+                    $(signatures[$number] = $signature.as_bytes();)*
+                    signatures
+                };
+                SIGNATURES[self as usize]
             }
         }
     };

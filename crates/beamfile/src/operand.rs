@@ -97,6 +97,19 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The tag, the value and the length of the next operand, if it has one of the two short forms.
+    #[inline(always)]
+    pub fn peek_short(&self) -> Option<(u8, u32, usize)> {
+        let &[first, second] = self.rest.first_chunk()?;
+        let is_wide = first & 0x08 != 0;
+        let value = std::hint::select_unpredictable(
+            is_wide,
+            u32::from(first >> 5) << 8 | u32::from(second),
+            u32::from(first >> 4),
+        );
+        (first & 0x18 != 0x18).then_some((first & TAG_MASK, value, 1 + usize::from(is_wide)))
+    }
+
     /// An operand that must be tagged as unsigned.
     pub fn index(&mut self) -> Result<u32, Error> {
         let first = self.u8()?;

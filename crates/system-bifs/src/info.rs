@@ -1,5 +1,7 @@
 //! `erlang:system_info/1`.
 
+use std::sync::LazyLock;
+
 use parking_lot::Mutex;
 use purlin_process_bifs::flags::{heap_sizes, read_flag};
 use purlin_process_bifs::{halt, time_warp};
@@ -198,8 +200,10 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "system_architecture" => cx.string(env!("PURLIN_TARGET")),
         "system_version" => cx.make(system_version()),
         "os_type" => {
-            let name = rustix::system::uname().sysname().to_string_lossy().to_lowercase();
-            cx.make((atom!("unix"), Atom::named(&name)))
+            // `filename` asks for each path.
+            static NAME: LazyLock<Atom> =
+                LazyLock::new(|| Atom::named(&rustix::system::uname().sysname().to_string_lossy().to_lowercase()));
+            cx.make((atom!("unix"), *NAME))
         }
         "os_version" => cx.make(version_numbers(&rustix::system::uname().release().to_string_lossy())),
         "wordsize" => Term::size(size_of::<usize>()),

@@ -61,7 +61,25 @@ struct Entry {
     /// The first eight bytes, big-endian, which decide most comparisons.
     prefix: u64,
     hash: u64,
-    text: &'static str,
+    /// The text, in less room than a `str` takes.
+    start: *const u8,
+    length: u32,
+    portable_hash: u32,
+}
+
+/// The PJW hash, in which a Latin-1 character counts as one byte.
+const fn portable_hash(mut bytes: &[u8]) -> u32 {
+    let mut hash = 0_u32;
+    loop {
+        let byte;
+        (byte, bytes) = match bytes {
+            [] => return hash,
+            [first @ (0xc2 | 0xc3), second, rest @ ..] => (*first << 6 | *second & 0x3f, rest),
+            [first, rest @ ..] => (*first, rest),
+        };
+        hash = (hash << 4).wrapping_add(byte as u32);
+        hash = (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff;
+    }
 }
 
 impl Entry {
@@ -76,7 +94,14 @@ impl Entry {
             index += 1;
         }
         hash = (hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Entry { prefix, hash: hash ^ hash >> 29, text }
+        let (start, length) = (bytes.as_ptr(), bytes.len() as u32);
+        Entry { prefix, hash: hash ^ hash >> 29, start, length, portable_hash: portable_hash(bytes) }
+    }
+
+    #[inline(always)]
+    fn text(&self) -> &'static str {
+        // SAFETY: these are the parts of the `str` that `new` was given.
+        unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(self.start, self.length as usize)) }
     }
 }
 
@@ -90,7 +115,7 @@ static ENTRIES: Entries = Entries(UnsafeCell::new(MaybeUninit::uninit()));
 static LIMIT: AtomicUsize = AtomicUsize::new(1 << 20);
 static INDEX: LazyLock<RwLock<HashMap<&'static str, Atom>>> = LazyLock::new(|| {
     let mut index = HashMap::with_capacity_and_hasher(14_000, Default::default());
-    index.extend(CONSTANT.iter().zip(0..).map(|(entry, number)| (entry.text, Atom(number))));
+    index.extend(CONSTANT.iter().zip(0..).map(|(entry, number)| (entry.text(), Atom(number))));
     // SAFETY: nobody reads these entries yet.
     unsafe { ENTRIES.0.get().cast::<[Entry; CONSTANT.len()]>().write(CONSTANT) };
     RwLock::new(index)
@@ -196,7 +221,19 @@ impl Atom {
 
     #[inline]
     pub fn text(self) -> &'static str {
-        self.entry().text
+        self.entry().text()
+    }
+
+    /// The first eight bytes, big-endian.
+    #[inline]
+    pub(crate) fn prefix(self) -> u64 {
+        self.entry().prefix
+    }
+
+    /// What `phash` and `phash2` take for it.
+    #[inline]
+    pub(crate) fn portable_hash(self) -> u32 {
+        self.entry().portable_hash
     }
 
     /// A well-mixed hash of the text, the same on every node.
@@ -218,7 +255,7 @@ impl Ord for Atom {
             return Ordering::Equal;
         }
         let (left, right) = (self.entry(), other.entry());
-        left.prefix.cmp(&right.prefix).then_with(|| left.text.cmp(right.text))
+        left.prefix.cmp(&right.prefix).then_with(|| left.text().cmp(right.text()))
     }
 }
 

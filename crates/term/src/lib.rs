@@ -6,6 +6,7 @@ pub mod atom;
 pub mod bits;
 pub mod callable;
 pub mod convert;
+pub mod depth;
 mod display;
 pub mod external;
 pub mod hash;

@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use crate::callable::{Callable, CallableName};
 use crate::identifier::this_node;
 use crate::layout::Kind;
-use crate::{Map, Term, number};
+use crate::{Map, Term, View, number};
 
 type Terms<'a> = &'a [Term<'a>];
 
 /// `=:=`.
 #[inline(always)]
 pub fn equal_exact(a: Term<'_>, b: Term<'_>) -> bool {
-    a.is(b) || (a.word() & b.word() & crate::layout::POINTER != 0 && equal_flatly(a, b))
+    a.is(b) || (are_alike(a, b) && equal_flatly(a, b))
 }
 
 /// The order of `<` and `==`, in which numbers go by value.
@@ -35,7 +35,6 @@ const SHALLOW: u32 = 16;
 /// The same as `equal_shallowly`. It settles the usual keys without saving any register.
 #[inline(never)]
 fn equal_flatly<'a>(mut a: Term<'a>, mut b: Term<'a>) -> bool {
-    let are_alike = |a: Term<'_>, b: Term<'_>| a.word() & b.word() & crate::layout::POINTER != 0;
     if let (Some(left), Some(right)) = (a.as_tuple(), b.as_tuple()) {
         return left.len() == right.len()
             && match left.iter().zip(right).find(|(x, y)| !x.is(**y)) {
@@ -62,31 +61,40 @@ fn equal_bits(a: Term<'_>, b: Term<'_>) -> bool {
 
 /// Both are list cells, or both are boxed.
 fn equal_shallowly<'a>(mut a: Term<'a>, mut b: Term<'a>, depth: u32) -> bool {
+    if depth == 0 {
+        return equal_objects(a, b);
+    }
+    let equal = |x: Term<'a>, y: Term<'a>| x.is(y) || are_alike(x, y) && equal_shallowly(x, y, depth - 1);
     loop {
-        let (left, right): (Terms<'a>, Terms<'a>) = match (a.as_cell(), b.as_cell(), a.kind()) {
-            _ if depth == 0 => return equal_objects(a, b),
-            (Some(left), Some(right), _) => (left, right),
-            (.., Some(kind)) => match (a.fields_of(kind), b.fields_of(kind)) {
-                (Some(left), Some(right)) if left.len() == right.len() => (left, right),
-                (Some(_), _) => return false,
-                (None, _) => return equal_leaves(kind, a, b),
-            },
-            _ => return false,
+        (a, b) = if let (Some((x, left_tail)), Some((y, right_tail))) = (a.as_cons(), b.as_cons()) {
+            if !equal(x, y) {
+                return false;
+            }
+            (left_tail, right_tail)
+        } else {
+            let Some(kind) = a.kind() else { return false };
+            if kind > Kind::Fun {
+                return equal_leaves(kind, a, b);
+            }
+            match (a.fields_of(kind), b.fields_of(kind)) {
+                (Some([left @ .., x]), Some([right @ .., y]))
+                    if left.len() == right.len() && left.iter().zip(right).all(|(&x, &y)| equal(x, y)) =>
+                {
+                    (*x, *y)
+                }
+                (left, right) => return matches!((left, right), (Some([]), Some([]))),
+            }
         };
-        let Some(last) = left.len().checked_sub(1) else { return true };
-        let are_alike = |a: Term<'_>, b: Term<'_>| a.word() & b.word() & crate::layout::POINTER != 0;
-        if !left[..last]
-            .iter()
-            .zip(right)
-            .all(|(&x, &y)| x.is(y) || are_alike(x, y) && equal_shallowly(x, y, depth - 1))
-        {
-            return false;
-        }
-        (a, b) = (left[last], right[last]);
         if a.is(b) || !are_alike(a, b) {
             return a.is(b);
         }
     }
+}
+
+/// Whether both are list cells, or both are boxed.
+#[inline(always)]
+fn are_alike(a: Term<'_>, b: Term<'_>) -> bool {
+    a.word() & b.word() & crate::layout::POINTER != 0
 }
 
 /// The same as `compare_shallowly`. It settles the usual keys without saving any register.
@@ -253,6 +261,36 @@ fn rank(term: Term<'_>) -> Rank {
     }
 }
 
+/// A number, never 0, that decides most comparisons: of two terms, the one with the lesser summary is less.
+#[inline]
+pub fn summary(term: Term<'_>) -> u64 {
+    summary_in(term, u64::BITS)
+}
+
+/// The rank, then as much of the start of the term as fits in `width` bits.
+fn summary_in(term: Term<'_>, width: u32) -> u64 {
+    const FIELD: u32 = 4;
+    let Some(width) = width.checked_sub(FIELD).filter(|&width| width > FIELD) else { return 0 };
+    let centred = |number: i64| (number.clamp(-1 << (width - 1), (1 << (width - 1)) - 1) + (1 << (width - 1))) as u64;
+    let start = match term.view() {
+        View::Small(small) => centred(small),
+        View::Float(float) => centred(float.floor() as i64),
+        View::Big(big) => centred(if big.negative { i64::MIN } else { i64::MAX }),
+        View::Atom(atom) => atom.prefix() >> (u64::BITS - width),
+        View::Cons(head, _) => summary_in(head, width),
+        View::Tuple(elements @ [first, ..]) if elements.len() < 15 => {
+            (elements.len() as u64) << (width - FIELD) | summary_in(*first, width - FIELD)
+        }
+        View::Tuple([_, ..]) => 15 << (width - FIELD),
+        View::Bits(bits) => {
+            let length = bits.len().min(width as usize);
+            bits.data().read(0, length) << (width as usize - length)
+        }
+        _ => 0,
+    };
+    (rank(term) as u64 + 1) << width | start
+}
+
 /// Runs of equal length that are yet to be compared, and whether exactly.
 type Run<'a> = (Terms<'a>, Terms<'a>, bool);
 
@@ -317,7 +355,7 @@ fn compare_others<'a>(
                 Equal
             }
             // The one recursion: it continues on a new stack when this one runs low.
-            _ => stacker::maybe_grow(64 << 10, 1 << 20, || compare_tries(a, b, exact)),
+            _ => crate::depth::with_room(|| compare_tries(a, b, exact)),
         })
     } else if let (Some(a), Some(b)) = (a.as_record(), b.as_record()) {
         pending.push((a.values, b.values, exact));

@@ -3,12 +3,15 @@
 //! They are sharded by the process that they are for. Setting one makes a system call only if it is due
 //! before that thread would wake anyway.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{BinaryHeap, HashMap};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use foldhash::fast::FixedState;
 use parking_lot::{Mutex, ReentrantMutex};
 use purlin_term::{Atom, OwnedTerm, Pid, Term};
 
@@ -35,10 +38,21 @@ pub enum Action {
     EndReceive(Pid),
 }
 
+struct Timer {
+    id: TimerId,
+    due: u64,
+    action: Action,
+}
+
+type Index<Key, Value> = HashMap<Key, Value, FixedState>;
+
 #[repr(align(64))]
 struct Shard {
-    by_time: BTreeMap<(u64, TimerId), Action>,
-    due: BTreeMap<TimerId, u64>,
+    by_tick: Index<u64, Vec<Timer>>,
+    /// The keys of `by_tick`, the earliest first, among others that it has had.
+    ticks: BinaryHeap<Reverse<u64>>,
+    /// For each owner and id, the timer's tick and its place among those of that tick.
+    places: Index<Option<Pid>, Index<u64, (u64, usize)>>,
 }
 
 static SHARDS: [Mutex<Shard>; 16] = [const { Mutex::new(Shard::new()) }; 16];
@@ -50,30 +64,68 @@ static THREAD: LazyLock<Thread> = LazyLock::new(|| scheduler::spawn_thread("time
 
 impl Shard {
     const fn new() -> Shard {
-        Shard { by_time: BTreeMap::new(), due: BTreeMap::new() }
+        const HASHER: FixedState = FixedState::with_seed(0);
+        Shard { by_tick: Index::with_hasher(HASHER), ticks: BinaryHeap::new(), places: Index::with_hasher(HASHER) }
     }
 
-    fn insert(&mut self, timer: TimerId, due: u64, action: Action) {
-        if let Some(former) = self.due.insert(timer, due) {
-            self.by_time.remove(&(former, timer));
+    fn insert(&mut self, timer: Timer) {
+        let (id, tick) = (timer.id, tick_of(timer.due));
+        if self.ticks.len() > 2 * self.by_tick.len() + 1024 {
+            self.ticks = self.by_tick.keys().copied().map(Reverse).collect();
         }
-        self.by_time.insert((due, timer), action);
+        let timers = self.by_tick.entry(tick).or_insert_with(|| {
+            self.ticks.push(Reverse(tick));
+            Vec::with_capacity(1)
+        });
+        let place = (tick, timers.len());
+        timers.push(timer);
+        if let Some(former) = self.places.entry(id.owner).or_default().insert(id.id, place) {
+            self.take(former);
+        }
     }
 
-    fn remove(&mut self, timer: TimerId) -> Option<(u64, Action)> {
-        let due = self.due.remove(&timer)?;
-        Some((due, self.by_time.remove(&(due, timer))?))
+    fn find(&self, timer: TimerId) -> Option<&Timer> {
+        let (tick, index) = self.places.get(&timer.owner)?.get(&timer.id)?;
+        self.by_tick.get(tick)?.get(*index)
+    }
+
+    fn remove(&mut self, timer: TimerId) -> Option<Timer> {
+        let place = self.forget(timer)?;
+        self.take(place)
+    }
+
+    fn forget(&mut self, timer: TimerId) -> Option<(u64, usize)> {
+        let Entry::Occupied(mut owned) = self.places.entry(timer.owner) else { return None };
+        let place = owned.get_mut().remove(&timer.id);
+        if owned.get().is_empty() {
+            owned.remove();
+        }
+        place
+    }
+
+    /// The last timer of the tick takes its place.
+    fn take(&mut self, (tick, index): (u64, usize)) -> Option<Timer> {
+        let Entry::Occupied(mut timers) = self.by_tick.entry(tick) else { return None };
+        let taken = timers.get_mut().swap_remove(index);
+        if let Some(Timer { id, .. }) = timers.get().get(index) {
+            self.places.get_mut(&id.owner).map(|owned| owned.insert(id.id, (tick, index)));
+        } else if timers.get().is_empty() {
+            timers.remove();
+        }
+        Some(taken)
     }
 
     /// Moves out what is due by `now`, and says when the next timer is.
-    fn take_due(&mut self, now: u64, fired: &mut Vec<(u64, Action)>) -> u64 {
-        while let Some(entry) = self.by_time.first_entry() {
-            let (due, timer) = *entry.key();
-            if due > now {
-                return due;
+    fn take_due(&mut self, now: u64, fired: &mut Vec<Timer>) -> u64 {
+        while let Some(&Reverse(tick)) = self.ticks.peek() {
+            if tick > now && self.by_tick.contains_key(&tick) {
+                return tick;
             }
-            self.due.remove(&timer);
-            fired.push((due, entry.remove()));
+            self.ticks.pop();
+            for timer in self.by_tick.remove(&tick).into_iter().flatten() {
+                self.forget(timer.id);
+                fired.push(timer);
+            }
         }
         u64::MAX
     }
@@ -91,7 +143,7 @@ fn tick_of(due: u64) -> u64 {
 /// Sets a timer for the monotonic time `due`, replacing any with its id. With a dead owner, it does nothing.
 pub fn set(timer: TimerId, due: u64, action: Action) {
     if timer.owner.is_none_or(table::mark_timed) {
-        shard_of(timer).lock().insert(timer, due, action);
+        shard_of(timer).lock().insert(Timer { id: timer, due, action });
         let tick = tick_of(due);
         if tick < WAKES_AT.load(SeqCst) && tick < WAKES_AT.fetch_min(tick, SeqCst) {
             THREAD.unpark();
@@ -101,7 +153,7 @@ pub fn set(timer: TimerId, due: u64, action: Action) {
 
 /// When the timer is due, if it is running.
 pub fn read(timer: TimerId) -> Option<u64> {
-    shard_of(timer).lock().due.get(&timer).copied()
+    shard_of(timer).lock().find(timer).map(|timer| timer.due)
 }
 
 /// When the timer was due, if it was running. If it has fired, its message has been sent.
@@ -110,13 +162,18 @@ pub fn cancel(timer: TimerId) -> Option<u64> {
     if removed.is_none() {
         drop(FIRING.lock());
     }
-    removed.map(|(due, _)| due)
+    removed.map(|timer| timer.due)
+}
+
+/// Like `cancel`, but the timer may be firing still. So it can be called with a lock that the action takes.
+pub fn discard(timer: TimerId) {
+    let _removed = shard_of(timer).lock().remove(timer);
 }
 
 /// Shows `visit` the receiver, the message and the due time of each timer that will send one.
 pub fn each_message(mut visit: impl FnMut(Term<'_>, Term<'_>, u64)) {
     for shard in &SHARDS {
-        for (&(due, _), action) in &shard.lock().by_time {
+        for &Timer { due, ref action, .. } in shard.lock().by_tick.values().flatten() {
             match action {
                 Action::Send(pid, message) => visit(pid.term(), message.get(), due),
                 Action::SendToName(name, message) => visit(name.term(), message.get(), due),
@@ -131,11 +188,9 @@ pub(crate) fn set_receive_timer(pid: Pid, due: u64) {
 }
 
 pub(crate) fn cancel_all(pid: Pid) {
-    let [first, last] = [0, u64::MAX].map(|id| TimerId { owner: Some(pid), id });
-    let next = || shard_of(first).lock().due.range(first..=last).next().map(|(&timer, _)| timer);
-    while let Some(timer) = next() {
-        cancel(timer);
-    }
+    let timer = |id| TimerId { owner: Some(pid), id };
+    let ids = shard_of(timer(RECEIVE)).lock().places.get(&Some(pid)).map(|owned| Vec::from_iter(owned.keys().copied()));
+    ids.into_iter().flatten().for_each(|id| discard(timer(id)));
 }
 
 fn fire_timers() {
@@ -146,8 +201,8 @@ fn fire_timers() {
         let (now, mut fired) = (time::monotonic(), Vec::new());
         let next = SHARDS.iter().map(|shard| shard.lock().take_due(now, &mut fired)).fold(u64::MAX, u64::min);
         WAKES_AT.fetch_min(tick_of(next), SeqCst);
-        fired.sort_by_key(|&(due, _)| due);
-        fired.into_iter().for_each(|(due, action)| fire(due, action));
+        fired.sort_unstable_by_key(|timer| (timer.due, timer.id));
+        fired.into_iter().for_each(|timer| fire(timer.due, timer.action));
         drop(firing);
         let _asleep = activity::sleep();
         match WAKES_AT.load(SeqCst) {

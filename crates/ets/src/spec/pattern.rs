@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use purlin_term::depth::Depth;
 use purlin_term::order::equal_exact;
 use purlin_term::{OwnedTerm, Term, atom};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{MAX_DEPTH, SpecError, invalid};
 
@@ -33,15 +34,17 @@ pub fn variable(term: Term<'_>) -> Option<u32> {
 
 /// Whether the pattern matches nothing but itself. A map also matches larger maps.
 pub fn is_ground(pattern: Term<'_>) -> bool {
-    let mut pending: SmallVec<[_; 16]> = smallvec![pattern];
-    while let Some(term) = pending.pop() {
-        if term == atom!("_") || variable(term).is_some() || term.is_map() {
+    is_ground_at(pattern, Depth::default())
+}
+
+fn is_ground_at(mut term: Term<'_>, depth: Depth) -> bool {
+    while let Some([others @ .., last]) = term.as_tuple().or(term.as_cell().map(|cell| &cell[..])) {
+        if !others.iter().all(|&part| depth.deeper(|depth| is_ground_at(part, depth))) {
             return false;
         }
-        pending
-            .extend_from_slice(term.as_tuple().or(term.as_cell().map(|cell| &cell[..])).unwrap_or_default());
+        term = *last;
     }
-    true
+    term.as_atom().map_or(!term.is_map(), |name| name != atom!("_") && variable(term).is_none())
 }
 
 /// The elements of a list, then its tail.

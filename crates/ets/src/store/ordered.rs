@@ -6,31 +6,52 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use purlin_term::order::compare;
+use purlin_term::order::{compare, summary};
 use purlin_term::{OwnedTerm, Term};
 
 use super::{Prefix, key_of};
 
 /// The tree holds `Key<'static>`, and a shared reference to it can be searched with a borrowed one.
-enum Key<'a> {
+struct Key<'a> {
+    /// It is 0 for an edge.
+    summary: u64,
+    form: Form<'a>,
+}
+
+enum Form<'a> {
     Borrowed(Term<'a>),
     Owned(Box<OwnedTerm>),
     /// Just before or just after all the keys that have a prefix.
     Edge(&'a Prefix<'a>, Ordering),
 }
 
-impl Key<'_> {
+impl<'a> Key<'a> {
+    #[inline]
+    fn borrowed(key: Term<'a>) -> Key<'a> {
+        Key { summary: summary(key), form: Form::Borrowed(key) }
+    }
+
     #[inline]
     fn owned(key: Term<'_>) -> Key<'static> {
-        key.as_immediate().map_or_else(|| Key::Owned(Box::new(OwnedTerm::new(key))), Key::Borrowed)
+        let form = key.as_immediate().map_or_else(|| Form::Owned(Box::new(OwnedTerm::new(key))), Form::Borrowed);
+        Key { summary: summary(key), form }
+    }
+
+    #[inline(never)]
+    fn compare_in_full(&self, other: &Self) -> Ordering {
+        match (&self.form, &other.form) {
+            (Form::Edge(prefix, side), _) => prefix.compare(other.term()).then(*side),
+            (_, Form::Edge(..)) => other.compare_in_full(self).reverse(),
+            _ => compare(self.term(), other.term()),
+        }
     }
 
     #[inline]
     fn term(&self) -> Term<'_> {
-        match self {
-            Key::Borrowed(term) => *term,
-            Key::Owned(term) => term.get(),
-            Key::Edge(prefix, _) => prefix.pattern,
+        match &self.form {
+            Form::Borrowed(term) => *term,
+            Form::Owned(term) => term.get(),
+            Form::Edge(prefix, _) => prefix.pattern,
         }
     }
 }
@@ -49,12 +70,14 @@ impl Prefix<'_> {
 }
 
 impl Ord for Key<'_> {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Key::Edge(prefix, side), _) => prefix.compare(other.term()).then(*side),
-            (_, Key::Edge(..)) => other.cmp(self).reverse(),
-            _ => compare(self.term(), other.term()),
+        if self.summary > other.summary && other.summary != 0 {
+            Ordering::Greater
+        } else if self.summary < other.summary && self.summary != 0 {
+            Ordering::Less
+        } else {
+            self.compare_in_full(other)
         }
     }
 }
@@ -80,7 +103,7 @@ impl Ordered {
     #[inline]
     pub fn get<'s>(&'s self, key: Term<'s>) -> Option<&'s OwnedTerm> {
         let tree: &BTreeMap<Key<'s>, _> = &self.0;
-        tree.get(&Key::Borrowed(key))
+        tree.get(&Key::borrowed(key))
     }
 
     pub fn get_mut(&mut self, key: Term<'_>) -> Option<&mut OwnedTerm> {
@@ -109,8 +132,8 @@ impl Ordered {
         let tree: &BTreeMap<Key<'s>, _> = &self.0;
         let side = if backward { Ordering::Greater } else { Ordering::Less };
         let start = key
-            .map(Key::Borrowed)
-            .or(prefix.map(|prefix| Key::Edge(prefix, side)))
+            .map(Key::borrowed)
+            .or(prefix.map(|prefix| Key { summary: 0, form: Form::Edge(prefix, side) }))
             .map_or(Unbounded, Excluded);
         let mut range = tree.range(if backward { (Unbounded, start) } else { (start, Unbounded) });
         std::iter::from_fn(move || if backward { range.next_back() } else { range.next() })

@@ -15,13 +15,15 @@ use purlin_vm::scheduler::DIRTY_IO;
 use purlin_vm::{BifResult, Context, Raise, bif, process};
 use rustix::fs::{Advice, FallocateFlags, Mode, OFlags};
 
-use super::NativePath;
+use super::{NativePath, cached};
 use super::info::FileInfo;
 use crate::descriptor;
 use crate::reply::{Bytes, blocking, errno, ok, reply};
 
 struct OpenFile {
     owner: Pid,
+    /// It is a regular file that has nothing to write out.
+    closes_at_once: bool,
     /// Each call under way holds a share, so closing never waits for one.
     file: Mutex<Option<Arc<File>>>,
 }
@@ -55,18 +57,40 @@ impl FromTerm<'_> for Handle {
 
 impl Handle {
     fn open(cx: &Context, open: impl FnOnce() -> io::Result<File> + Send + 'static) -> BifResult<'_> {
+        Err(cx.run_dirty(&DIRTY_IO, open, |cx, file| Ok(Handle::adopt(cx, file, false))))
+    }
+
+    fn adopt(cx: &Context, file: io::Result<File>, closes_at_once: bool) -> Term<'_> {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| process::add_exit_hook(close_files_of));
-        Err(cx.run_dirty(&DIRTY_IO, open, |cx, file| {
-            let owner = cx.process().pid;
-            let adopt = |file| {
-                let open = Arc::new(OpenFile { owner, file: Mutex::new(Some(Arc::new(file))) });
-                process::table::watch_exit(owner);
-                OPEN_FILES.lock().insert((owner, Arc::as_ptr(&open).addr()), Arc::downgrade(&open));
-                (atom::OK, cx.resource(Resource::new(Handle(open), 0)))
-            };
-            Ok(reply(cx, file.map(adopt)))
-        }))
+        let owner = cx.process().pid;
+        let adopt = |file| {
+            let open = Arc::new(OpenFile { owner, closes_at_once, file: Mutex::new(Some(Arc::new(file))) });
+            process::table::watch_exit(owner);
+            OPEN_FILES.lock().insert((owner, Arc::as_ptr(&open).addr()), Arc::downgrade(&open));
+            (atom::OK, cx.resource(Resource::new(Handle(open), 0)))
+        };
+        reply(cx, file.map(adopt))
+    }
+
+    /// Reads at the offset, or else at the file's position.
+    fn read(self, cx: &Context, offset: Option<Integer>, count: Integer) -> BifResult<'_> {
+        let checked = || Ok((self.file()?, offset.map(unsigned).transpose()?, unsigned(count)?));
+        let (file, offset, count) = match checked() {
+            Ok(checked) => checked,
+            Err(error) => return Ok(reply(cx, Err::<Atom, _>(error))),
+        };
+        cached::read(&file.clone(), offset, count, |first, is_all| {
+            cx.charge(first.len() / 256);
+            if is_all {
+                return Ok(cx.make(Data((count == 0 || !first.is_empty()).then(|| cx.binary(first)))));
+            }
+            let first = io::Cursor::new(first.to_vec());
+            blocking(cx, move || match offset {
+                Some(offset) => read_up_to(At(&file, offset), count),
+                None => read_up_to(first.chain(&*file), count),
+            })
+        })
     }
 
     pub fn file(&self) -> io::Result<Arc<File>> {
@@ -141,6 +165,9 @@ fn open<'a>(cx: &'a Context, path: NativePath, modes: List<'a>) -> BifResult<'a>
     flags.set(OFlags::SYNC, has("sync"));
     flags.set(OFlags::DIRECTORY, has("directory"));
     let allows_directory = has("directory") || has("skip_type_check");
+    if let Some(file) = (flags == OFlags::RDONLY).then(|| cached::open(&path.0)).flatten() {
+        return Ok(Handle::adopt(cx, file.map(|(file, _)| file), true));
+    }
     Handle::open(cx, move || {
         let file = File::from(rustix::fs::open(path.0, flags | OFlags::CLOEXEC, Mode::from_raw_mode(0o666))?);
         if !writes && !allows_directory && file.metadata()?.is_dir() {
@@ -158,6 +185,9 @@ fn open_descriptor(cx: &Context, fd: i32) -> BifResult<'_> {
 #[bif("prim_file:close_nif/1", "prim_file:delayed_close_nif/1")]
 fn close(cx: &Context, handle: Handle) -> BifResult<'_> {
     let file = handle.0.file.lock().take();
+    if handle.0.closes_at_once && file.is_some() {
+        return Ok(atom::OK.term());
+    }
     blocking(cx, || {
         // Some file systems report a failed write only now, which dropping the file would hide.
         let last_share = Arc::into_inner(file.ok_or_else(invalid)?);
@@ -171,12 +201,12 @@ fn close(cx: &Context, handle: Handle) -> BifResult<'_> {
 
 #[bif("prim_file:read_nif/2")]
 fn read(cx: &Context, handle: Handle, count: Integer) -> BifResult<'_> {
-    handle.run(cx, move |file| read_up_to(file, unsigned(count)?))
+    handle.read(cx, None, count)
 }
 
 #[bif("prim_file:pread_nif/3")]
 fn pread(cx: &Context, handle: Handle, offset: Integer, count: Integer) -> BifResult<'_> {
-    handle.run(cx, move |file| read_up_to(At(file, unsigned(offset)?), unsigned(count)?))
+    handle.read(cx, Some(offset), count)
 }
 
 /// Reads a size and a pointer, then the data that they describe.

@@ -8,8 +8,8 @@ use purlin_term::{Atom, Heap, IntoTerm, Term, atom};
 use purlin_vm::{BifResult, Context, bif};
 use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps};
 
-use super::NativePath;
-use crate::reply::{blocking, ok};
+use super::{NativePath, cached};
+use crate::reply::{blocking, ok, reply};
 
 pub struct FileInfo {
     metadata: Metadata,
@@ -20,7 +20,9 @@ pub struct FileInfo {
 impl FileInfo {
     fn of_path(metadata: Metadata, path: &Path) -> FileInfo {
         let allows = |access| rustix::fs::access(path, access).is_ok();
-        FileInfo { metadata, readable: allows(Access::READ_OK), writable: allows(Access::WRITE_OK) }
+        let both = allows(Access::READ_OK | Access::WRITE_OK);
+        let readable = both || allows(Access::READ_OK);
+        FileInfo { metadata, readable, writable: both || !readable && allows(Access::WRITE_OK) }
     }
 
     /// An open file has no path to ask about, so its owner's permissions stand in.
@@ -55,6 +57,9 @@ impl<'a> IntoTerm<'a> for FileInfo {
 
 #[bif("prim_file:read_info_nif/2")]
 fn read_info(cx: &Context, path: NativePath, follow_links: u8) -> BifResult<'_> {
+    if let Some(metadata) = cached::metadata(&path.0, follow_links != 0) {
+        return Ok(reply(cx, metadata.map(|metadata| FileInfo::of_path(metadata, &path.0))));
+    }
     blocking(cx, move || {
         let metadata = if follow_links != 0 { fs::metadata(&path.0) } else { fs::symlink_metadata(&path.0) };
         Ok(FileInfo::of_path(metadata?, &path.0))

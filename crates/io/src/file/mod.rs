@@ -1,5 +1,6 @@
 //! `prim_file`. Every call that may block runs on the dirty I/O pool.
 
+mod cached;
 mod handle;
 mod info;
 mod path;

@@ -21,6 +21,10 @@ fn translated(result: io::Result<()>, from: i32, to: i32) -> io::Result<()> {
 
 #[bif("prim_file:read_file_nif/1")]
 fn read_file(cx: &Context, path: NativePath) -> BifResult<'_> {
+    let whole = |(file, size)| Some((atom::OK, super::cached::read_whole(cx, &file, size)?));
+    if let Some(result) = super::cached::open(&path.0).and_then(|file| file.map(whole).transpose()) {
+        return Ok(crate::reply::reply(cx, result));
+    }
     blocking(cx, || Ok((atom::OK, Bytes(fs::read(path.0)?))))
 }
 

@@ -101,11 +101,14 @@ impl<'a> BitSlice<'a> {
     }
 
     fn write_odd_bits_to(self, out: &mut [u8], at: usize) {
-        let mut done = 0;
-        if self.offset == 0 && at.is_multiple_of(8) {
-            let whole = self.len / 8;
-            out[at / 8..][..whole].copy_from_slice(&self.bytes[..whole]);
-            done = whole * 8;
+        // Up to a whole byte of the output, and then a word at a time.
+        let mut done = (at.next_multiple_of(8) - at).min(self.len);
+        BitSlice::write_number(self.read(0, done), done, out, at);
+        let rest = self.slice(done, self.len - done);
+        let (words, after) = (rest.bytes.as_chunks::<8>().0, rest.bytes.iter().skip(8).step_by(8));
+        for ((slot, word), &next) in out[(at + done) / 8..].as_chunks_mut().0.iter_mut().zip(words).zip(after) {
+            *slot = (u64::from_be_bytes(*word) << rest.offset | u64::from(next) >> (8 - rest.offset)).to_be_bytes();
+            done += 64;
         }
         while done < self.len {
             let len = (self.len - done).min(64);

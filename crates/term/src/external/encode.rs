@@ -5,14 +5,14 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
-use smallvec::SmallVec;
 
 use super::{FLOAT_TEXT_BYTES, VERSION, local_checksum, tag};
 use crate::callable::CallableName;
+use crate::depth::Depth;
 use crate::identifier::this_node;
 use crate::layout::Kind;
 use crate::number::text::format_scientific;
-use crate::{Atom, Fun, Pid, Term, View};
+use crate::{Atom, Fun, Map, Pid, Term, View};
 
 #[derive(Clone, Copy, Debug)]
 pub struct EncodeOptions {
@@ -90,21 +90,9 @@ fn size_field(size: usize) -> Result<[u8; 4], EncodeError> {
     u32::try_from(size).map(u32::to_be_bytes).map_err(|_| EncodeError)
 }
 
-enum Step<'a> {
-    One(Term<'a>),
-    Terms(&'a [Term<'a>]),
-    /// The rest of a list, where its length goes, and the cells so far.
-    Cells(Term<'a>, usize, usize),
-    /// Keys and values.
-    Pairs(&'a [Term<'a>], &'a [Term<'a>]),
-    /// A fun ends here. Where its size goes, and how many bytes had been left out before it.
-    FunEnd(usize, usize),
-}
-
 struct Encoder<'a, 'o> {
     out: &'o mut Vec<u8>,
     options: EncodeOptions,
-    steps: SmallVec<[Step<'a>; 16]>,
     least_gap: usize,
     gaps: Vec<Gap<'a>>,
     gap_bytes: usize,
@@ -113,45 +101,23 @@ struct Encoder<'a, 'o> {
 impl<'a, 'o> Encoder<'a, 'o> {
     #[inline]
     fn new(out: &'o mut Vec<u8>, options: EncodeOptions, least_gap: usize) -> Self {
-        Encoder { out, options, steps: SmallVec::new(), least_gap, gaps: Vec::new(), gap_bytes: 0 }
+        Encoder { out, options, least_gap, gaps: Vec::new(), gap_bytes: 0 }
     }
 
     fn run(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
-        self.term(term)?;
-        while let Some(step) = self.steps.last_mut() {
-            let next = match step {
-                Step::Terms([first, rest @ ..]) => {
-                    let first = *first;
-                    *step = Step::Terms(rest);
-                    first
-                }
-                Step::Cells(list, _, count) if let Some((head, tail)) = list.as_cons() => {
-                    (*list, *count) = (tail, *count + 1);
-                    head
-                }
-                Step::Pairs([key, keys @ ..], [value, values @ ..]) => {
-                    let (key, value) = (*key, *value);
-                    *step = Step::Pairs(keys, values);
-                    self.steps.push(Step::One(value));
-                    key
-                }
-                _ => match self.steps.pop() {
-                    Some(Step::One(term)) => term,
-                    Some(Step::Cells(tail, at, count)) => {
-                        self.out[at..at + 4].copy_from_slice(&size_field(count)?);
-                        tail
-                    }
-                    Some(Step::FunEnd(at, gap_bytes)) => {
-                        let size = size_field(self.out.len() - at + self.gap_bytes - gap_bytes)?;
-                        self.out[at..at + 4].copy_from_slice(&size);
-                        continue;
-                    }
-                    _ => continue,
-                },
-            };
-            self.term(next)?;
+        self.walk(term, Depth::default())
+    }
+
+    fn walk(&mut self, mut term: Term<'a>, depth: Depth) -> Result<(), EncodeError> {
+        while let Some(last) = self.term(term, depth)? {
+            term = last;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn each(&mut self, terms: impl IntoIterator<Item = Term<'a>>, depth: Depth) -> Result<(), EncodeError> {
+        terms.into_iter().try_for_each(|term| depth.deeper(|depth| self.walk(term, depth)))
     }
 
     #[inline(always)]
@@ -171,9 +137,9 @@ impl<'a, 'o> Encoder<'a, 'o> {
         u8::try_from(size).map(|size| self.put(&[short, size])).or_else(|_| self.sized(long, size))
     }
 
-    /// Writes the outside of `term`, and leaves steps for the terms inside it.
-    #[inline]
-    fn term(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
+    /// Writes `term`, or all but the term that it ends with, which it then returns.
+    #[inline(always)]
+    fn term(&mut self, term: Term<'a>, depth: Depth) -> Result<Option<Term<'a>>, EncodeError> {
         match term.view() {
             View::Small(small) if i32::try_from(small).is_ok() => {
                 self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, small as u32 as usize)?;
@@ -197,21 +163,21 @@ impl<'a, 'o> Encoder<'a, 'o> {
             }
             View::Atom(atom) => self.atom(atom),
             View::Nil => self.out.push(tag::NIL),
-            View::Cons(..) => self.list(term),
+            View::Cons(..) => return self.list(term, depth),
             View::Tuple(elements) => {
                 self.short_or_long(tag::SMALL_TUPLE, tag::LARGE_TUPLE, elements.len())?;
-                self.steps.push(Step::Terms(elements));
+                if let Some((&last, others)) = elements.split_last() {
+                    return self.each(others.iter().copied(), depth).map(|()| Some(last));
+                }
             }
             View::Map => {
                 let map = term.as_map().ok_or(EncodeError)?;
                 self.sized(tag::MAP, map.len())?;
-                let steps = |(key, value)| [Step::One(value), Step::One(key)];
                 match map.flat() {
-                    Some((keys, values)) => self.steps.push(Step::Pairs(keys, values)),
-                    None if self.options.deterministic => {
-                        self.steps.extend(map.sorted().into_iter().rev().flat_map(steps))
+                    Some((keys, values)) => {
+                        keys.iter().zip(values).try_for_each(|(&key, &value)| self.each([key, value], depth))?
                     }
-                    None => self.steps.extend(map.iter().flat_map(steps)),
+                    None => self.large_map(map, depth)?,
                 }
             }
             View::Record(record) => {
@@ -219,7 +185,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 self.out.push(record.is_exported().into());
                 self.atom(record.module());
                 self.atom(record.name());
-                self.steps.extend([Step::Terms(record.values), Step::Terms(record.field_names())]);
+                self.each(record.field_names().iter().chain(record.values).copied(), depth)?;
             }
             View::Bits(bits) => {
                 let odd = (bits.len() % 8) as u8;
@@ -233,10 +199,16 @@ impl<'a, 'o> Encoder<'a, 'o> {
                     bytes => self.put(&bytes),
                 }
             }
-            View::Fun(fun) => self.fun(fun)?,
+            View::Fun(fun) => self.fun(fun, depth)?,
             _ => self.identifier(term)?,
         }
-        Ok(())
+        Ok(None)
+    }
+
+    #[inline(never)]
+    fn large_map(&mut self, map: Map<'a>, depth: Depth) -> Result<(), EncodeError> {
+        let pairs = if self.options.deterministic { map.sorted() } else { map.iter().collect() };
+        self.each(pairs.into_iter().flat_map(|(key, value)| [key, value]), depth)
     }
 
     #[inline]
@@ -253,7 +225,8 @@ impl<'a, 'o> Encoder<'a, 'o> {
         self.put(text.as_bytes());
     }
 
-    fn list(&mut self, list: Term<'a>) {
+    /// Returns the tail, unless it was written as a string.
+    fn list(&mut self, list: Term<'a>, depth: Depth) -> Result<Option<Term<'a>>, EncodeError> {
         let start = self.out.len();
         self.put(&[tag::STRING, 0, 0]);
         let mut rest = list;
@@ -261,17 +234,20 @@ impl<'a, 'o> Encoder<'a, 'o> {
             self.out.push(byte);
             rest = tail;
         }
-        match u16::try_from(self.out.len() - start - 3) {
-            Ok(size) if rest.is_nil() => self.out[start + 1..start + 3].copy_from_slice(&size.to_be_bytes()),
-            _ => {
-                self.out.truncate(start);
-                self.put(&[tag::LIST, 0, 0, 0, 0]);
-                self.steps.push(Step::Cells(list, start + 1, 0));
-            }
+        if let Some(size) = u16::try_from(self.out.len() - start - 3).ok().filter(|_| rest.is_nil()) {
+            self.out[start + 1..start + 3].copy_from_slice(&size.to_be_bytes());
+            return Ok(None);
         }
+        self.out.truncate(start);
+        self.put(&[tag::LIST, 0, 0, 0, 0]);
+        let (mut cells, mut count) = (list.cells(), 0);
+        self.each(cells.by_ref().inspect(|_| count += 1), depth)?;
+        self.out[start + 1..start + 5].copy_from_slice(&size_field(count)?);
+        Ok(Some(cells.rest()))
     }
 
-    fn fun(&mut self, Fun { callable, captured }: Fun<'a>) -> Result<(), EncodeError> {
+    #[inline(never)]
+    fn fun(&mut self, Fun { callable, captured }: Fun<'a>, depth: Depth) -> Result<(), EncodeError> {
         match callable.name {
             CallableName::Export(name) => {
                 self.out.push(tag::EXPORT);
@@ -280,7 +256,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, callable.arity as usize)
             }
             CallableName::Lambda(lambda) => {
-                self.steps.extend([Step::FunEnd(self.out.len() + 1, self.gap_bytes), Step::Terms(captured)]);
+                let (start, gap_bytes) = (self.out.len() + 1, self.gap_bytes);
                 self.put(&[tag::NEW_FUN, 0, 0, 0, 0, callable.arity as u8]);
                 self.put(&lambda.module_md5);
                 self.put(&lambda.index.to_be_bytes());
@@ -289,11 +265,16 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, lambda.index as usize)?;
                 self.short_or_long(tag::SMALL_INTEGER, tag::INTEGER, lambda.old_uniq as usize)?;
                 // Funs no longer record who made them, and name the first process instead.
-                self.identifier(Pid(0).term())
+                self.identifier(Pid(0).term())?;
+                self.each(captured.iter().copied(), depth)?;
+                let size = size_field(self.out.len() - start + self.gap_bytes - gap_bytes)?;
+                self.out[start..start + 4].copy_from_slice(&size);
+                Ok(())
             }
         }
     }
 
+    #[inline(never)]
     fn identifier(&mut self, term: Term<'a>) -> Result<(), EncodeError> {
         let identity = term.identity().ok_or(EncodeError)?;
         term.as_resource().inspect(|resource| resource.publish());

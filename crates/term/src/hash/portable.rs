@@ -5,24 +5,10 @@ use std::num::Wrapping;
 use smallvec::{SmallVec, smallvec};
 
 use crate::callable::CallableName;
-use crate::{Atom, BitSlice, Term, View};
+use crate::depth::Depth;
+use crate::{BitSlice, Term, View};
 
 const GOLDEN: u32 = 0x9e37_79b9;
-
-/// The PJW hash of the text, in which a Latin-1 character counts as one byte.
-fn atom_hash(atom: Atom) -> u32 {
-    let step = |hash: u32, byte: u8| {
-        let hash = (hash << 4).wrapping_add(byte.into());
-        (hash ^ (hash & 0xf000_0000) >> 24) & 0x0fff_ffff
-    };
-    if atom.text().is_ascii() {
-        return atom.text().bytes().fold(0, step);
-    }
-    atom.text().chars().fold(0, |hash, character| match u8::try_from(character) {
-        Ok(byte) => step(hash, byte),
-        Err(_) => character.encode_utf8(&mut [0; 4]).bytes().fold(hash, step),
-    })
-}
 
 /// The high and low halves of a float, in which -0.0 is 0.0.
 fn float_halves(float: f64) -> (u32, u32) {
@@ -58,51 +44,24 @@ fn lookup2(bytes: &[u8], seed: u32) -> u32 {
     absorb([a, b, c.wrapping_add(bytes.len() as u32)], &last)[2]
 }
 
-enum Step<'a> {
-    Terms(&'a [Term<'a>]),
-    Pair(Term<'a>, Term<'a>),
-    /// A pair of a map has been hashed.
-    PairEnd,
-    /// A map's pairs have been hashed. It holds the hash and the sum of pairs from before the map.
-    MapEnd(u32, u32),
-    One(Term<'a>),
-}
-
-struct Phash2<'a> {
+struct Phash2 {
     hash: u32,
-    /// The pairs of the current map so far, combined so that their order does not matter.
-    pairs: u32,
-    steps: SmallVec<[Step<'a>; 16]>,
 }
 
 /// All 32 bits of `erlang:phash2/2`.
 pub fn phash2(term: Term<'_>) -> u32 {
-    let mut state = Phash2 { hash: 0, pairs: 0, steps: SmallVec::new() };
-    let mut next = Some(term);
-    loop {
-        while let Some(term) = next {
-            next = state.visit(term);
-        }
-        match state.steps.pop() {
-            None => return state.hash,
-            Some(Step::Terms(terms)) => next = state.enter(terms),
-            Some(Step::One(term)) => next = Some(term),
-            Some(Step::Pair(key, value)) => {
-                state.steps.push(Step::PairEnd);
-                state.steps.push(Step::One(value));
-                next = Some(key);
-            }
-            Some(Step::PairEnd) => state.pairs ^= std::mem::take(&mut state.hash),
-            Some(Step::MapEnd(hash, pairs)) => {
-                state.hash = hash;
-                state.add(19, state.pairs, 0);
-                state.pairs = pairs;
-            }
-        }
-    }
+    let mut state = Phash2 { hash: 0 };
+    state.walk(term, Depth::default());
+    state.hash
 }
 
-impl<'a> Phash2<'a> {
+impl Phash2 {
+    fn walk(&mut self, mut term: Term<'_>, depth: Depth) {
+        while let Some(last) = self.visit(term, depth) {
+            term = last;
+        }
+    }
+
     /// Each type has a `salt` of its own.
     #[inline(always)]
     fn add(&mut self, salt: u32, a: u32, b: u32) {
@@ -110,17 +69,17 @@ impl<'a> Phash2<'a> {
         self.hash = jenkins([salt.wrapping_add(a), salt.wrapping_add(b), self.hash])[2];
     }
 
-    fn enter(&mut self, terms: &'a [Term<'a>]) -> Option<Term<'a>> {
-        let (&first, rest) = terms.split_first()?;
-        if !rest.is_empty() {
-            self.steps.push(Step::Terms(rest));
-        }
-        Some(first)
+    /// Hashes all the terms but the last, which it returns.
+    #[inline(always)]
+    fn enter<'a>(&mut self, terms: &[Term<'a>], depth: Depth) -> Option<Term<'a>> {
+        let (&last, others) = terms.split_last()?;
+        others.iter().for_each(|&term| depth.deeper(|depth| self.walk(term, depth)));
+        Some(last)
     }
 
-    /// Hashes the outside of `term`, and returns the first term inside it.
-    #[inline]
-    fn visit(&mut self, term: Term<'a>) -> Option<Term<'a>> {
+    /// Hashes `term` up to the last term inside it, which it returns.
+    #[inline(always)]
+    fn visit<'a>(&mut self, term: Term<'a>, depth: Depth) -> Option<Term<'a>> {
         match term.view() {
             View::Small(small) if (-1 << 27..1 << 27).contains(&small) => {
                 if small < 0 {
@@ -135,26 +94,30 @@ impl<'a> Phash2<'a> {
                 }
             }
             View::Float(float) => self.add(12, float_halves(float).0, float_halves(float).1),
-            View::Atom(atom) if self.hash == 0 => self.hash = atom_hash(atom),
-            View::Atom(atom) => self.add(3, atom_hash(atom), 0),
+            View::Atom(atom) if self.hash == 0 => self.hash = atom.portable_hash(),
+            View::Atom(atom) => self.add(3, atom.portable_hash(), 0),
             View::Nil => self.add(2, 2, 0),
-            View::Cons(..) => return self.visit_list(term),
+            View::Cons(..) => return self.visit_list(term, depth),
             View::Tuple(elements) => {
                 self.add(9, elements.len() as u32, 0);
-                return self.enter(elements);
+                return self.enter(elements, depth);
             }
             // Stock takes the values in the order in which the node made the atoms that name them.
             View::Record(record) => {
                 self.add(23, record.values.len() as u32, phash2(record.definition));
-                return self.enter(record.values);
+                return self.enter(record.values, depth);
             }
             View::Map => {
                 let map = term.as_map()?;
                 self.add(16, map.len() as u32, 0);
                 if !map.is_empty() {
-                    self.steps
-                        .push(Step::MapEnd(std::mem::take(&mut self.hash), std::mem::take(&mut self.pairs)));
-                    map.iter().for_each(|(key, value)| self.steps.push(Step::Pair(key, value)));
+                    // The pairs are combined so that their order does not matter.
+                    let pairs = map.iter().fold(0, |pairs, (key, value)| {
+                        let mut pair = Phash2 { hash: 0 };
+                        depth.deeper(|depth| [key, value].map(|term| pair.walk(term, depth)));
+                        pairs ^ pair.hash
+                    });
+                    self.add(19, pairs, 0);
                 }
             }
             View::Bits(bits) => {
@@ -167,13 +130,13 @@ impl<'a> Phash2<'a> {
             }
             View::Fun(fun) => match fun.callable.name {
                 CallableName::Export(name) => {
-                    self.add(1, fun.callable.arity, atom_hash(fun.callable.module));
-                    self.add(14, atom_hash(name), 0);
+                    self.add(1, fun.callable.arity, fun.callable.module.portable_hash());
+                    self.add(14, name.portable_hash(), 0);
                 }
                 CallableName::Lambda(lambda) => {
-                    self.add(1, lambda.captured, atom_hash(fun.callable.module));
+                    self.add(1, lambda.captured, fun.callable.module.portable_hash());
                     self.add(1, lambda.index, lambda.old_uniq);
-                    return self.enter(fun.captured);
+                    return self.enter(fun.captured, depth);
                 }
             },
             _ => {
@@ -192,7 +155,7 @@ impl<'a> Phash2<'a> {
     }
 
     /// A run of bytes goes in four at a time.
-    fn visit_list(&mut self, mut list: Term<'a>) -> Option<Term<'a>> {
+    fn visit_list<'a>(&mut self, mut list: Term<'a>, depth: Depth) -> Option<Term<'a>> {
         let (mut packed, mut count) = (0, 0);
         while let Some((byte, tail)) =
             list.as_cons().and_then(|(head, tail)| Some((head.decode::<u8>()?, tail)))
@@ -206,7 +169,7 @@ impl<'a> Phash2<'a> {
         if count > 0 {
             self.add(4, packed, 0);
         }
-        list.as_cell().map_or(Some(list), |cell| self.enter(cell))
+        list.as_cell().map_or(Some(list), |cell| self.enter(cell, depth))
     }
 }
 
@@ -251,7 +214,7 @@ pub fn phash(term: Term<'_>) -> u32 {
         };
         match term.view() {
             View::Nil => add(prime::POSITIVE, 1),
-            View::Atom(atom) => add(prime::TEXT, atom_hash(atom)),
+            View::Atom(atom) => add(prime::TEXT, atom.portable_hash()),
             View::Float(float) => add(prime::FLOAT, float_halves(float).0 ^ float_halves(float).1),
             View::Cons(head, tail) => {
                 let head =
@@ -276,12 +239,12 @@ pub fn phash(term: Term<'_>) -> u32 {
             View::Fun(fun) => match fun.callable.name {
                 CallableName::Export(name) => {
                     add(prime::EXPORT, fun.callable.arity);
-                    add(prime::TEXT, atom_hash(fun.callable.module));
-                    add(prime::TEXT, atom_hash(name));
+                    add(prime::TEXT, fun.callable.module.portable_hash());
+                    add(prime::TEXT, name.portable_hash());
                 }
                 CallableName::Lambda(lambda) => {
                     add(prime::FUN, lambda.captured);
-                    add(prime::TEXT, atom_hash(fun.callable.module));
+                    add(prime::TEXT, fun.callable.module.portable_hash());
                     add(prime::DIGIT, lambda.index);
                     add(prime::DIGIT, lambda.old_uniq);
                     steps.extend(fun.captured.iter().rev().copied().map(Step::One));

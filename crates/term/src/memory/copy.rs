@@ -1,9 +1,8 @@
-//! Deep copies of terms. They do not preserve sharing, and they never recurse.
-
-use smallvec::SmallVec;
+//! Deep copies of terms. They do not preserve sharing.
 
 use super::literal;
 use super::off_heap::Handles;
+use crate::depth::Depth;
 use crate::layout::{self, Kind};
 use crate::{Heap, Term};
 
@@ -37,9 +36,13 @@ pub fn copied_size(term: Term<'_>) -> usize {
 
 #[inline]
 pub(super) fn measure(term: Term<'_>, literals: Literals) -> usize {
-    let mut pending = SmallVec::<[u64; 32]>::new();
-    let (mut next, mut words) = (Some(term.word()).filter(|&word| literals.must_copy(word)), 0);
-    while let Some(word) = next.take().or_else(|| pending.pop()) {
+    if literals.must_copy(term.word()) { measure_object(term.word(), &literals, Depth::default()) } else { 0 }
+}
+
+/// It recurses into all but the last part of each object.
+fn measure_object(mut word: u64, literals: &Literals, depth: Depth) -> usize {
+    let mut words = 0;
+    loop {
         let object = (word & !layout::TAG_MASK) as *const u64;
         // SAFETY: `word` points into the term, and its tag or header gives its extent.
         let children = unsafe {
@@ -52,14 +55,17 @@ pub(super) fn measure(term: Term<'_>, literals: Literals) -> usize {
             words += size;
             std::slice::from_raw_parts(object.add(skip), size - skip)
         };
-        // Heads before tails, which keeps the stack short on long lists.
-        for &child in children.iter().rev().filter(|&&child| literals.must_copy(child)) {
-            if let Some(later) = next.replace(child) {
-                pending.push(later);
+        let Some((&last, others)) = children.split_last() else { return words };
+        for &child in others {
+            if literals.must_copy(child) {
+                words += depth.deeper(|depth| measure_object(child, literals, depth));
             }
         }
+        if !literals.must_copy(last) {
+            return words;
+        }
+        word = last;
     }
-    words
 }
 
 /// Copies `term` to `start`, and returns the copy's word and the off-heap bytes that it holds.

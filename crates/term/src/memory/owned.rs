@@ -33,7 +33,13 @@ impl OwnedTerm {
 
     /// Builds a term on a scratch heap, and keeps a copy.
     pub fn build(build: impl for<'a> FnOnce(&'a Heap) -> Term<'a>) -> OwnedTerm {
-        OwnedTerm::new(build(&Heap::new()))
+        const SCRATCH_WORDS: usize = 256;
+        thread_local!(static SCRATCH: std::cell::Cell<Option<Box<Heap>>> = const { std::cell::Cell::new(None) });
+        let mut heap = SCRATCH.take().unwrap_or_default();
+        let owned = OwnedTerm::new(build(&heap));
+        heap.reset(SCRATCH_WORDS);
+        SCRATCH.set(Some(heap));
+        owned
     }
 
     #[inline]

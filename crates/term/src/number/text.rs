@@ -98,14 +98,27 @@ pub fn parse_float(text: &[u8]) -> Option<f64> {
 
 /// As C's `%.*e`.
 pub fn format_scientific(float: f64, decimals: usize) -> Text {
-    let text = format!("{float:.decimals$e}");
-    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    format!("{mantissa}e{:+03}", exponent.parse::<i32>().unwrap_or(0)).as_bytes().into()
+    let mut text = Text::new();
+    // Writing to memory cannot fail.
+    _ = write!(text, "{float:.decimals$e}");
+    let mut digits = text.iter().rposition(|&byte| byte == b'e').map_or(0, |at| at + 1);
+    if text[digits] != b'-' {
+        text.insert(digits, b'+');
+    }
+    digits += 1;
+    if text.len() - digits < 2 {
+        text.insert(digits, b'0');
+    }
+    text
 }
 
 /// The fewest digits that read back as `float`, in the shorter of the two notations.
 pub fn format_short(float: f64) -> Text {
     let mut buffer = ryu::Buffer::new();
+    // Ryu's notation is the shorter for these.
+    if (0.001..1e15).contains(&float.abs()) && float.fract() != 0.0 {
+        return Text::from_slice(buffer.format_finite(float).as_bytes());
+    }
     let printed = buffer.format_finite(float.abs());
     let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -135,19 +148,18 @@ pub fn format_short(float: f64) -> Text {
 
 /// `float` with a fixed number of decimals. Like stock, it rounds halves away from zero.
 pub fn format_decimals(float: f64, decimals: usize) -> Text {
-    let mut text = Vec::new();
-    // Writing to a vector cannot fail.
-    _ = if decimals >= 19 || float.abs() > (1u64 << 53) as f64 {
-        write!(text, "{float:.decimals$}")
-    } else {
-        let sign = if float.is_sign_negative() { "-" } else { "" };
-        let scale = 10u64.pow(decimals as u32);
-        let fraction = (float.abs().fract() * scale as f64).round() as u64;
-        let whole = float.abs() as u64 + fraction / scale;
-        match decimals {
-            0 => write!(text, "{sign}{whole}"),
-            _ => write!(text, "{sign}{whole}.{:0decimals$}", fraction % scale),
-        }
-    };
-    text.into()
+    if decimals >= 19 || float.abs() > (1u64 << 53) as f64 {
+        return Text::from_slice(format!("{float:.decimals$}").as_bytes());
+    }
+    let (scale, mut digits) = (10u64.pow(decimals as u32), itoa::Buffer::new());
+    let fraction = (float.abs().fract() * scale as f64).round() as u64;
+    let carry = u64::from(fraction >= scale);
+    let mut text = Text::from_slice(if float.is_sign_negative() { b"-" } else { b"" });
+    digits.format(float.abs() as u64 + carry).bytes().for_each(|digit| text.push(digit));
+    if decimals > 0 {
+        text.push(b'.');
+        // A leading one keeps the zeros in front.
+        digits.format(fraction + (1 - carry) * scale).bytes().skip(1).for_each(|digit| text.push(digit));
+    }
+    text
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, fence};
 use std::thread;
 
 use super::activity::{self, Activity};
-use super::{Shared, all, events, online, spare};
+use super::{Shared, all, batch, events, online, spare};
 use crate::process::Process;
 use crate::time;
 
@@ -149,12 +149,18 @@ impl Shared {
     fn search(&self, index: usize) -> Option<Box<Process>> {
         let end = if events::take_expectation() { 0 } else { time::monotonic() + SEARCH_TIME };
         loop {
-            let found = self.steal(index);
-            // One searcher is enough to keep up with new work.
-            if found.is_some() || SEARCHING.load(Relaxed) > 1 || time::monotonic() > end {
-                return found;
+            let has_polled = self.next.is_empty() && self.queue.len() == 0 && events::poll();
+            if let Some(process) = self.steal(index) {
+                return Some(process);
             }
-            (0..PAUSES_BETWEEN_SEARCHES).for_each(|_| std::hint::spin_loop());
+            batch::flush_when_due(|| false);
+            // One searcher is enough to keep up with new work.
+            if SEARCHING.load(Relaxed) > 1 || time::monotonic() > end {
+                return None;
+            }
+            if !has_polled {
+                (0..PAUSES_BETWEEN_SEARCHES).for_each(|_| std::hint::spin_loop());
+            }
         }
     }
 
@@ -178,6 +184,8 @@ impl Shared {
         self.share_next();
         self.queue.give(usize::MAX, &all()[0].queue);
         wake_one();
+        // This one may have been the one that waited for events.
+        all()[0].unpark();
         let _asleep = activity::sleep();
         while index >= online() {
             self.chores.do_all();

@@ -1,5 +1,5 @@
-//! Lets one idle scheduler sleep where sockets can wake it, so that no other thread stands between a
-//! packet and the process that it is for.
+//! Schedulers handle the events of sockets themselves, so no other thread stands between a packet and the
+//! process that it is for. One idle scheduler sleeps where events wake it. While none does, the busy ones poll.
 
 use std::cell::Cell;
 use std::ptr;
@@ -9,10 +9,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::Shared;
 
-/// Events that some other thread handles whenever no scheduler is waiting for them.
 pub trait EventSource: Sync {
-    /// Blocks until there are events or an interruption, and calls `woken` before it handles any event.
-    fn wait(&self, woken: &mut dyn FnMut());
+    /// Calls `woken` before it handles any. It blocks only until there are events or an interruption.
+    fn handle_events(&self, may_block: bool, woken: &mut dyn FnMut());
 
     /// Ends the current wait, or else the next.
     fn interrupt(&self);
@@ -25,6 +24,19 @@ thread_local!(static EXPECTS_EVENT: Cell<bool> = const { Cell::new(false) });
 
 pub fn set_event_source(source: &'static dyn EventSource) {
     SOURCE.get_or_init(|| source);
+}
+
+/// A poll that has taken an interruption passes it on.
+pub fn repeat_interruption() {
+    std::sync::atomic::fence(SeqCst);
+    SOURCE.get().filter(|_| !WAITER.load(SeqCst).is_null()).inspect(|source| source.interrupt());
+}
+
+/// Handles the events that there are, unless a scheduler is waiting for them. Says whether it looked.
+#[inline]
+pub(super) fn poll() -> bool {
+    let source = SOURCE.get().filter(|_| WAITER.load(SeqCst).is_null());
+    source.inspect(|source| source.handle_events(false, &mut || ())).is_some()
 }
 
 /// This thread has just talked to another node, so its next work is likely to come from there.
@@ -47,10 +59,9 @@ impl Shared {
         let release = || _ = WAITER.compare_exchange(me, ptr::null_mut(), SeqCst, SeqCst);
         // Whoever has changed this since is sure to see `WAITER`.
         if should_sleep() {
-            source.wait(&mut || {
+            source.handle_events(true, &mut || {
                 release();
                 wake_up();
-                expect();
             });
         }
         release();

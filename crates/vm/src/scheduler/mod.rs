@@ -24,7 +24,7 @@ pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool, after_dirty_call, is_in_dirty_call};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
-pub use events::{EventSource, set_event_source};
+pub use events::{EventSource, repeat_interruption, set_event_source};
 pub use halt::{add_flush_hook, crash, halt, set_dump_writer, set_last_hook};
 pub use trim::set_trim_hook;
 

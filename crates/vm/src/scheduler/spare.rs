@@ -2,7 +2,7 @@
 //!
 //! A watcher looks at each thread's count of time slices, so the work itself need not know that it is
 //! long and short calls pay nothing. For each thread whose count stands still, a spare one serves the run
-//! queues. The watcher sleeps while every scheduler does.
+//! queues, and the watcher polls the sockets. It sleeps while every scheduler does.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -11,7 +11,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::trim::Trimmer;
-use super::{Local, Shared, all_and_spares, balance, online, spawn_scheduler, spawn_thread, worker};
+use super::{Local, Shared, all_and_spares, balance, events, online, spawn_scheduler, spawn_thread, worker};
 use crate::Context;
 use crate::process::Process;
 
@@ -52,7 +52,9 @@ fn watch() {
         let is_held_up =
             |&(thread, &count): &(&Shared, &Option<u64>)| count.is_some() && count == slices_begun(thread);
         let held_up = all_and_spares().zip(&counts).filter(is_held_up);
-        staff(held_up.inspect(|(thread, _)| thread.share_next()).count());
+        let held_up = held_up.inspect(|(thread, _)| thread.share_next()).count();
+        events::poll();
+        staff(held_up);
 
         // Either this sees a scheduler that has become active, or that one sees the flag.
         WATCHER_SLEEPS.store(true, SeqCst);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use purlin_term::OwnedTerm;
 
 use super::activity::{self, Activity, ThreadKind};
-use super::{Local, Shared, all, balance, batch, make_runnable, online};
+use super::{Local, Shared, all, balance, batch, events, make_runnable, online};
 use crate::Context;
 use crate::execution::Pause;
 use crate::observer::{self, Event, kinds};
@@ -13,6 +13,8 @@ use crate::process::{self, Process, table};
 
 /// How many time slices pass between looks at the other schedulers' queues.
 const BALANCE_INTERVAL: u64 = 256;
+/// How many short turns pass between polls for the events of sockets.
+const POLL_INTERVAL: u32 = 256;
 
 pub(super) fn run(index: usize) {
     let me = &all()[index];
@@ -20,10 +22,15 @@ pub(super) fn run(index: usize) {
     activity::open_account(ThreadKind::Scheduler, index, Activity::Emulator);
     batch::allow();
     me.epoch.resume();
-    let mut cx = Context::new(Local { index });
+    let (mut cx, mut work_since_poll) = (Context::new(Local { index }), 0);
     loop {
         if me.counters.context_switches.load(Relaxed).is_multiple_of(BALANCE_INTERVAL) {
             me.even_out();
+        }
+        work_since_poll += if cx.reductions_left() > 1 { 1 } else { POLL_INTERVAL / 4 };
+        if work_since_poll >= POLL_INTERVAL {
+            work_since_poll = 0;
+            events::poll();
         }
         // After a whole time slice, more like it are likely, and the wait would be long.
         batch::flush_when_due(|| {

@@ -28,6 +28,8 @@ pub struct Input {
     used: usize,
     /// A read would block, and the poller will say when that changes.
     pub is_drained: bool,
+    /// The poller has reported the end, and will say no more.
+    pub is_ending: bool,
     /// Something else reads the descriptor for now.
     pub is_ignored: bool,
     has_ended: bool,
@@ -91,6 +93,8 @@ impl Socket {
             return Err(errno(code));
         }
         let reply = self.wait(caller, timeout, length);
+        // What has arrived may not have been reported yet.
+        self.input.is_drained &= timeout != 0;
         if self.input.has_ended && self.input.rest().is_empty() {
             let reason = self.input.unreported_end.take();
             self.fail_waiters(reason.unwrap_or(atom!("closed")));
@@ -151,7 +155,7 @@ impl Socket {
             };
             match self.read(size.min(LARGEST_READ)) {
                 Ok(0) => self.end(atom!("closed"), false),
-                Ok(_) => {}
+                Ok(count) => self.input.is_drained = count < size.min(LARGEST_READ) && !self.input.is_ending,
                 Err(error) if would_block(&error) => self.input.is_drained = true,
                 Err(error) => self.end(self.reason(&error), true),
             }
@@ -160,8 +164,9 @@ impl Socket {
     }
 
     fn read(&mut self, size: usize) -> io::Result<usize> {
+        let descriptor = self.descriptor.as_ref().ok_or_else(|| errno(libc::EINVAL))?;
         SCRATCH.with_borrow_mut(|scratch| {
-            let count = self.descriptor()?.read(&mut scratch[..size])?;
+            let count = (&*descriptor).read(&mut scratch[..size])?;
             let mut fresh = &scratch[..count];
             if let Some(channel) = self.channel.as_ref().filter(|_| self.settings.active == Active::Yes) {
                 let before = self.input.traffic.bytes;
@@ -170,7 +175,7 @@ impl Socket {
                     .upgrade()
                     .inspect(|port| port.count_input((self.input.traffic.bytes - before) as usize));
             }
-            self.input.put_back(&[]);
+            self.input.buffer.drain(..std::mem::take(&mut self.input.used));
             self.input.buffer.extend_from_slice(fresh);
             Ok(count)
         })

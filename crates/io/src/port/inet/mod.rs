@@ -6,7 +6,6 @@
 mod address;
 mod ancillary;
 mod connection;
-mod direct;
 mod input;
 mod interfaces;
 mod options;
@@ -25,6 +24,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom};
 use purlin_vm::process;
+use purlin_vm::timer::{self, TimerId};
 use purlin_vm::process::ports::{Channel, Transmitter};
 
 use super::request::Reader;
@@ -99,8 +99,9 @@ struct Socket {
     output: output::Output,
     /// The connection to another node that the socket carries.
     channel: Option<Arc<dyn Channel>>,
-    /// When the poller will next look at this socket, events aside.
+    /// When its timer is due.
     alarm: Option<Instant>,
+    timer: TimerId,
     /// The port is to close as soon as the lock is released.
     exits: bool,
     /// Set once the port has closed.
@@ -146,6 +147,7 @@ impl Inet {
             output: output::Output::default(),
             channel: None,
             alarm: None,
+            timer: TimerId { owner: None, id: purlin_term::identifier::next_reference_id() },
             exits: false,
             flush_deadline: None,
         });
@@ -183,7 +185,7 @@ impl Driver for Inet {
     fn carry(&self, channel: Arc<dyn Channel>) -> Option<Transmitter> {
         let (mut socket, shared) = (self.0.socket.lock(), Arc::downgrade(&self.0));
         (socket.protocol == Protocol::Tcp && socket.channel.is_none()).then_some(())?;
-        poller::share_with_schedulers(socket.id, socket.descriptor.as_ref()?).ok()?;
+        socket.descriptor.as_ref()?;
         socket.channel = Some(channel);
         Some(Box::new(move || _ = shared.upgrade().map(|shared| shared.update(|_| ()))))
     }
@@ -231,9 +233,13 @@ impl Socket {
             self.expire(Instant::now());
             next = self.next_deadline();
         }
-        let next = has_more.then(Instant::now).or(next).filter(|_| self.descriptor.is_some());
-        if next.is_some_and(|next| self.alarm.is_none_or(|alarm| next < alarm)) {
-            poller::move_alarm(self.id, std::mem::replace(&mut self.alarm, next), next);
+        let Some(descriptor) = &self.descriptor else { return };
+        if has_more {
+            poller::repeat_event(self.id, descriptor);
+        }
+        if let Some(next) = next.filter(|&next| self.alarm.is_none_or(|alarm| next < alarm)) {
+            self.alarm = Some(next);
+            poller::set_alarm(self.id, self.timer, next);
         }
     }
 
@@ -261,10 +267,8 @@ impl Socket {
 
     fn close_descriptor(&mut self) {
         let Some(descriptor) = self.descriptor.take() else { return };
-        if self.channel.is_some() {
-            direct::remove(std::os::fd::AsFd::as_fd(&descriptor));
-        }
-        poller::remove(self.id, &descriptor, self.alarm.take());
+        poller::remove(self.id, &descriptor);
+        self.alarm.take().inspect(|_| timer::discard(self.timer));
         // A socket that lingers would block in `close`.
         if descriptor.linger().is_ok_and(|linger| linger.is_some_and(|time| !time.is_zero())) {
             _ = descriptor.set_linger(None);

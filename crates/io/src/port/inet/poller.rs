@@ -1,122 +1,107 @@
-//! The one thread that waits for every socket's events and deadlines.
+//! The epoll set of all sockets. The schedulers wait on it themselves.
 
-use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Registry, Token, Waker};
-use parking_lot::Mutex;
+use foldhash::HashMap;
+use parking_lot::RwLock;
 use purlin_term::Port;
-use purlin_vm::scheduler;
-use purlin_vm::scheduler::activity::{self, Activity, ThreadKind};
+use purlin_vm::scheduler::activity::{self, Activity};
+use purlin_vm::scheduler::{self, EventSource};
+use purlin_vm::time;
+use purlin_vm::timer::{self, Action, TimerId};
+use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+use rustix::event::{EventfdFlags, Timespec, eventfd};
 
 use super::Shared;
 
-const WAKER: Token = Token(usize::MAX);
+const INTERRUPTION: u64 = u64::MAX;
+/// Events are edge-triggered: the next comes only when more has arrived, or when there is room again.
+const INTEREST: EventFlags = EventFlags::IN.union(EventFlags::OUT).union(EventFlags::RDHUP).union(EventFlags::ET);
 
 struct Poller {
-    registry: Registry,
-    waker: Waker,
-    sockets: Mutex<HashMap<Port, Arc<Shared>>>,
-    alarms: Mutex<BTreeSet<(Instant, Port)>>,
+    set: OwnedFd,
+    interruption: OwnedFd,
+    sockets: RwLock<HashMap<Port, Arc<Shared>>>,
 }
 
 static POLLER: OnceLock<Poller> = OnceLock::new();
 
 fn started() -> io::Result<&'static Poller> {
-    static STARTING: Mutex<()> = Mutex::new(());
-    let _starting = STARTING.lock();
     if let Some(poller) = POLLER.get() {
         return Ok(poller);
     }
-    let poll = Poll::new()?;
-    let (registry, waker) = (poll.registry().try_clone()?, Waker::new(poll.registry(), WAKER)?);
-    let poller = POLLER.get_or_init(|| Poller {
-        registry,
-        waker,
-        sockets: Mutex::default(),
-        alarms: Mutex::default(),
-    });
-    scheduler::spawn_thread("sockets", || poller.run(poll));
+    let set = epoll::create(CreateFlags::CLOEXEC)?;
+    let interruption = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+    // Each write is an edge, so the counter needs no reading.
+    epoll::add(&set, &interruption, EventData::new_u64(INTERRUPTION), EventFlags::IN | EventFlags::ET)?;
+    let poller = POLLER.get_or_init(|| Poller { set, interruption, sockets: RwLock::default() });
+    scheduler::set_event_source(poller);
     Ok(poller)
 }
 
-/// Events are edge-triggered: the next comes only after an operation would have blocked.
 pub fn add(id: Port, descriptor: &socket2::Socket, socket: &Arc<Shared>) -> io::Result<()> {
     let poller = started()?;
-    let mut sockets = poller.sockets.lock();
-    let interest = Interest::READABLE | Interest::WRITABLE;
-    poller.registry.register(&mut SourceFd(&descriptor.as_raw_fd()), Token(id.0 as usize), interest)?;
+    let mut sockets = poller.sockets.write();
+    epoll::add(&poller.set, descriptor, EventData::new_u64(id.0), INTEREST)?;
     sockets.insert(id, socket.clone());
     Ok(())
 }
 
-pub fn remove(id: Port, descriptor: &socket2::Socket, alarm: Option<Instant>) {
+/// Has the socket's last event come again, after those of the others.
+pub fn repeat_event(id: Port, descriptor: &socket2::Socket) {
+    POLLER.get().inspect(|poller| _ = epoll::modify(&poller.set, descriptor, EventData::new_u64(id.0), INTEREST));
+}
+
+pub fn remove(id: Port, descriptor: &socket2::Socket) {
     let Some(poller) = POLLER.get() else { return };
-    _ = poller.registry.deregister(&mut SourceFd(&descriptor.as_raw_fd()));
-    poller.sockets.lock().remove(&id);
-    move_alarm(id, alarm, None);
+    _ = epoll::delete(&poller.set, descriptor);
+    poller.sockets.write().remove(&id);
 }
 
 pub fn find(id: Port) -> Option<Arc<Shared>> {
-    POLLER.get()?.sockets.lock().get(&id).cloned()
+    POLLER.get()?.sockets.read().get(&id).cloned()
 }
 
-/// Lets schedulers wait for the input of a socket that has been added.
-pub fn share_with_schedulers(id: Port, descriptor: &socket2::Socket) -> io::Result<()> {
-    super::direct::add(id, descriptor.as_fd(), started()?.registry.as_fd())
+/// Has the socket looked at when `due`, in place of any earlier alarm with this timer.
+pub fn set_alarm(id: Port, timer: TimerId, due: Instant) {
+    let ring = move || _ = find(id).inspect(|shared| shared.update(|socket| socket.alarm = None));
+    let delay = due.saturating_duration_since(Instant::now()).as_nanos() as u64;
+    timer::set(timer, time::monotonic() + delay, Action::Call(Box::new(ring)));
 }
 
-pub fn handle_event(id: Port, is_readable: bool) {
-    let Some(shared) = find(id) else { return };
-    shared.update(|socket| {
-        socket.input.is_drained &= !is_readable;
-        socket.output.transfer.iter_mut().for_each(|transfer| transfer.may_proceed = true);
-    });
-}
-
-pub fn move_alarm(id: Port, from: Option<Instant>, to: Option<Instant>) {
-    let Some(poller) = POLLER.get() else { return };
-    let mut alarms = poller.alarms.lock();
-    from.inspect(|&from| _ = alarms.remove(&(from, id)));
-    if let Some(to) = to {
-        if alarms.first().is_none_or(|first| to < first.0) {
-            _ = poller.waker.wake();
+impl EventSource for Poller {
+    fn handle_events(&self, may_block: bool, woken: &mut dyn FnMut()) {
+        let mut room = [MaybeUninit::<epoll::Event>::uninit(); 128];
+        let timeout = (!may_block).then(Timespec::default);
+        // Only a signal makes it fail.
+        let Ok((events, _)) = epoll::wait(&self.set, &mut room, timeout.as_ref()) else { return };
+        let is_interruption = |event: &&epoll::Event| event.data.u64() == INTERRUPTION;
+        if !may_block && events.iter().any(|event| is_interruption(&event)) {
+            // It may be for a scheduler that has begun to wait since.
+            scheduler::repeat_interruption();
         }
-        alarms.insert((to, id));
-    }
-}
-
-impl Poller {
-    fn run(&self, mut poll: Poll) {
-        activity::open_account(ThreadKind::Poll, 0, Activity::CheckIo);
-        let mut events = Events::with_capacity(256);
-        loop {
-            let next =
-                self.alarms.lock().first().map(|alarm| alarm.0.saturating_duration_since(Instant::now()));
-            let asleep = activity::sleep();
-            // Only a signal makes it fail.
-            _ = poll.poll(&mut events, next);
-            drop(asleep);
-            for event in &events {
-                let is_readable = event.is_readable() || event.is_read_closed() || event.is_error();
-                handle_event(Port(event.token().0 as u64), is_readable);
-            }
-            let now = Instant::now();
-            while let Some(id) = self.pop_due(now) {
-                find(id).inspect(|shared| {
-                    shared.update(|socket| _ = socket.alarm.take_if(|alarm| *alarm <= now))
-                });
-            }
+        let mut events = events.iter().filter(|event| !is_interruption(event)).peekable();
+        if events.peek().is_none() {
+            return;
+        }
+        woken();
+        let _handling = activity::measure(Activity::CheckIo);
+        for &epoll::Event { flags, data, .. } in events {
+            let Some(shared) = find(Port(data.u64())) else { continue };
+            let is_ending = flags.intersects(EventFlags::RDHUP | EventFlags::HUP | EventFlags::ERR);
+            shared.update(|socket| {
+                socket.input.is_ending |= is_ending;
+                socket.input.is_drained &= !(is_ending || flags.contains(EventFlags::IN));
+                socket.output.transfer.iter_mut().for_each(|transfer| transfer.may_proceed = true);
+            });
         }
     }
 
-    fn pop_due(&self, now: Instant) -> Option<Port> {
-        let mut alarms = self.alarms.lock();
-        alarms.first().filter(|alarm| alarm.0 <= now)?;
-        alarms.pop_first().map(|alarm| alarm.1)
+    fn interrupt(&self) {
+        _ = rustix::io::write(&self.interruption, &1u64.to_ne_bytes());
     }
 }
