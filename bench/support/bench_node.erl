@@ -56,21 +56,23 @@ measure(Workload, Arguments) ->
 -spec sweep(atom(), integer(), fun(() -> term())) -> tuple().
 sweep(Line, Size, Call) ->
     Checksum = erlang:phash2(Call()),
-    {Wall, Cpu} = time_per_million(Call, 1),
+    put(call, Call),
+    {Wall, Cpu} = time_per_million(1),
     {lists:concat([Line, "/", Size]), Checksum, Wall, Cpu, peak_kilobytes()}.
 
--spec time_per_million(fun(() -> term()), pos_integer()) -> {integer(), integer()}.
-time_per_million(Call, Count) ->
+-spec time_per_million(pos_integer()) -> {integer(), integer()}.
+time_per_million(Count) ->
     restart_clock(),
-    _ = repeat(Count, Call, none),
+    repeat(Count),
     case elapsed() of
-        {Wall, _} when Wall < ?LINE_TIME -> time_per_million(Call, Count * min(8, 2 * ?LINE_TIME div max(1, Wall)));
+        {Wall, _} when Wall < ?LINE_TIME -> time_per_million(Count * min(8, 2 * ?LINE_TIME div max(1, Wall)));
         {Wall, Cpu} -> {Wall * 1000000 div Count, Cpu * 1000000 div Count}
     end.
 
--spec repeat(non_neg_integer(), fun(() -> term()), term()) -> term().
-repeat(0, _, Last) -> Last;
-repeat(Count, Call, _) -> repeat(Count - 1, Call, Call()).
+%% The call and its result pass through the dictionary, so that no compiler can move or drop it.
+-spec repeat(non_neg_integer()) -> ok.
+repeat(0) -> ok;
+repeat(Count) -> put(result, (get(call))()), repeat(Count - 1).
 
 -spec peak_kilobytes() -> integer().
 peak_kilobytes() ->

@@ -61,7 +61,9 @@ fn term_to_iovec<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>)
 
 #[bif("erlang:external_size/1,2", reads)]
 fn external_size<'a>(cx: &'a Context, term: Term<'a>, options: Option<Term<'a>>) -> BifResult<'a, usize> {
-    Ok(encode(cx, term, EncodeOptions { compression: 0, ..encode_options(options)? })?.len())
+    let size = external::encoded_size(term, encode_options(options)?).map_err(|_| Raise::SYSTEM_LIMIT)?;
+    charge_cells(cx, size);
+    Ok(size)
 }
 
 #[bif("erlang:binary_to_term/1,2", reads)]

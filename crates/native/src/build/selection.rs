@@ -58,10 +58,12 @@ impl Builder {
         let code = self.now.code;
         let is_settled = pruning::is_settled(code, self.now.position, self.effort)
             && self.decided_successor(self.now.position).is_none();
-        let target =
-            |position| if is_settled && pruning::arrivals(code, position) == 0 { PRUNED } else { position };
+        // Each count is read once, since the interpreter goes on changing it.
+        let targets = cases.iter().map(|case| case.1).chain([fail]);
+        let arrivals: foldhash::HashMap<_, _> = targets.map(|to| (to, pruning::arrivals(code, to))).collect();
+        let target = |position| if is_settled && arrivals[&position] == 0 { PRUNED } else { position };
         let mut cases = cases.to_vec();
-        cases.sort_by_key(|case| (std::cmp::Reverse(pruning::arrivals(code, case.1)), case.1));
+        cases.sort_by_key(|case| (std::cmp::Reverse(arrivals[&case.1]), case.1));
         (
             cases
                 .into_iter()

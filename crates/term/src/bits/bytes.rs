@@ -28,7 +28,19 @@ pub fn copy_bytes(out: &mut [u8], source: &[u8]) {
             }
         };
     }
-    by_length!(source.len(), ends, out.copy_from_slice(source))
+    by_length!(source.len(), ends, copy_many(out, source))
+}
+
+/// The C library copies long runs with `rep movsb`. On AMD processors that is ten times as slow if the
+/// destination is just beyond the source within a page, as it is between most large allocations.
+#[inline]
+fn copy_many(out: &mut [u8], source: &[u8]) {
+    const PIECE: usize = 2048;
+    if source.len() > PIECE && out.as_ptr().addr().wrapping_sub(source.as_ptr().addr()) % 4096 < 64 {
+        out.chunks_mut(PIECE).zip(source.chunks(PIECE)).for_each(|(out, piece)| out.copy_from_slice(piece));
+    } else {
+        out.copy_from_slice(source);
+    }
 }
 
 #[inline(always)]

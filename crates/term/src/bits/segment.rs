@@ -87,12 +87,18 @@ pub fn write_integer(value: Term<'_>, len: usize, little: bool, out: &mut [u8], 
 
 fn write_large_integer(value: Term<'_>, len: usize, little: bool, out: &mut [u8], at: usize) {
     let Some(value) = value.as_integer() else { return };
-    let words: SmallVec<[u64; 8]> = value.twos_complement().take(value.magnitude().len() + 1).collect();
+    let negated: SmallVec<[u64; 8]>;
+    let (words, sign) = if value.negative {
+        negated = value.twos_complement().take(value.magnitude().len()).collect();
+        (&negated[..], u64::MAX)
+    } else {
+        (value.magnitude(), 0)
+    };
     let (count, mut done) = (len.div_ceil(64), 0);
     for step in 0..count {
         let index = if little { step } else { count - 1 - step };
         let width = (len - index * 64).min(64);
-        write_word(words[index.min(words.len() - 1)], width, little, out, at + done);
+        write_word(words.get(index).copied().unwrap_or(sign), width, little, out, at + done);
         done += width;
     }
 }

@@ -14,6 +14,9 @@ use crate::layout::Kind;
 use crate::number::text::format_scientific;
 use crate::{Atom, Fun, Map, Pid, Term, View};
 
+/// With room for a checksum.
+const LOCAL_HEADER: [u8; 5] = [tag::LOCAL, 0, 0, 0, 0];
+
 #[derive(Clone, Copy, Debug)]
 pub struct EncodeOptions {
     /// A zlib level from 0 (none) to 9.
@@ -50,11 +53,18 @@ pub fn encode(term: Term<'_>, options: EncodeOptions) -> Result<Vec<u8>, EncodeE
     Ok(compressed.ok().filter(|compressed| compressed.len() < out.len()).unwrap_or(out))
 }
 
+/// The length of what [`encode`] gives with no compression.
+pub fn encoded_size(term: Term<'_>, options: EncodeOptions) -> Result<usize, EncodeError> {
+    let mut size = 1 + if options.local { LOCAL_HEADER.len() } else { 0 };
+    Encoder::new(&mut size, options, usize::MAX).run(term)?;
+    Ok(size)
+}
+
 /// Appends the encoding with no version byte and no compression.
 pub fn encode_body(term: Term<'_>, options: EncodeOptions, out: &mut Vec<u8>) -> Result<(), EncodeError> {
     let start = out.len();
     if options.local {
-        out.extend_from_slice(&[tag::LOCAL, 0, 0, 0, 0]);
+        out.extend_from_slice(&LOCAL_HEADER);
     }
     Encoder::new(out, options, usize::MAX).run(term)?;
     if options.local {
@@ -90,17 +100,67 @@ fn size_field(size: usize) -> Result<[u8; 4], EncodeError> {
     u32::try_from(size).map(u32::to_be_bytes).map_err(|_| EncodeError)
 }
 
-struct Encoder<'a, 'o> {
-    out: &'o mut Vec<u8>,
+/// Where an encoding goes.
+trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+    fn len(&self) -> usize;
+    fn truncate(&mut self, len: usize);
+    fn replace(&mut self, at: usize, bytes: &[u8]);
+
+    #[inline(always)]
+    fn push(&mut self, byte: u8) {
+        self.put(&[byte]);
+    }
+}
+
+impl Sink for Vec<u8> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+
+    fn truncate(&mut self, len: usize) {
+        Vec::truncate(self, len);
+    }
+
+    fn replace(&mut self, at: usize, bytes: &[u8]) {
+        self[at..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
+
+/// Only counts the bytes.
+impl Sink for usize {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        *self += bytes.len();
+    }
+
+    fn len(&self) -> usize {
+        *self
+    }
+
+    fn truncate(&mut self, len: usize) {
+        *self = len;
+    }
+
+    fn replace(&mut self, _at: usize, _bytes: &[u8]) {}
+}
+
+struct Encoder<'a, 'o, S> {
+    out: &'o mut S,
     options: EncodeOptions,
     least_gap: usize,
     gaps: Vec<Gap<'a>>,
     gap_bytes: usize,
 }
 
-impl<'a, 'o> Encoder<'a, 'o> {
+impl<'a, 'o, S: Sink> Encoder<'a, 'o, S> {
     #[inline]
-    fn new(out: &'o mut Vec<u8>, options: EncodeOptions, least_gap: usize) -> Self {
+    fn new(out: &'o mut S, options: EncodeOptions, least_gap: usize) -> Self {
         Encoder { out, options, least_gap, gaps: Vec::new(), gap_bytes: 0 }
     }
 
@@ -122,7 +182,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
 
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
-        self.out.extend_from_slice(bytes);
+        self.out.put(bytes);
     }
 
     #[inline(always)]
@@ -149,7 +209,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 let size = integer.bit_length().div_ceil(8);
                 self.short_or_long(tag::SMALL_BIG, tag::LARGE_BIG, size)?;
                 self.out.push(integer.negative.into());
-                self.out.extend(integer.magnitude().iter().flat_map(|word| word.to_le_bytes()).take(size));
+                integer.magnitude().iter().flat_map(|word| word.to_le_bytes()).take(size).for_each(|byte| self.out.push(byte));
             }
             View::Float(float) if self.options.minor_version == 0 => {
                 let mut text = format_scientific(float, 20);
@@ -190,7 +250,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
             View::Bits(bits) => {
                 let odd = (bits.len() % 8) as u8;
                 self.sized(if odd == 0 { tag::BINARY } else { tag::BIT_BINARY }, bits.len().div_ceil(8))?;
-                self.out.extend((odd != 0).then_some(odd));
+                (odd != 0).then_some(odd).into_iter().for_each(|byte| self.out.push(byte));
                 match bits.data().to_bytes() {
                     Cow::Borrowed(bytes) if bytes.len() >= self.least_gap && odd == 0 => {
                         self.gaps.push(Gap { offset: self.out.len(), binary: term });
@@ -216,9 +276,15 @@ impl<'a, 'o> Encoder<'a, 'o> {
         let text = atom.text();
         if self.options.minor_version < 2 && text.chars().all(|character| character <= '\u{ff}') {
             self.put(&[tag::ATOM, 0, text.chars().count() as u8]);
-            return self.out.extend(text.chars().map(|character| character as u8));
+            return text.chars().map(|character| character as u8).for_each(|byte| self.out.push(byte));
         }
         match (text.len() as u16).to_be_bytes() {
+            // A copy of a fixed size needs no call.
+            [0, size @ ..=8] => {
+                let [a, b, c, d, e, f, g, h] = atom.prefix().to_be_bytes();
+                self.put(&[tag::SMALL_ATOM_UTF8, size, a, b, c, d, e, f, g, h]);
+                return self.out.truncate(self.out.len() + text.len() - 8);
+            }
             [0, size] => self.put(&[tag::SMALL_ATOM_UTF8, size]),
             [high, low] => self.put(&[tag::ATOM_UTF8, high, low]),
         }
@@ -235,14 +301,14 @@ impl<'a, 'o> Encoder<'a, 'o> {
             rest = tail;
         }
         if let Some(size) = u16::try_from(self.out.len() - start - 3).ok().filter(|_| rest.is_nil()) {
-            self.out[start + 1..start + 3].copy_from_slice(&size.to_be_bytes());
+            self.out.replace(start + 1, &size.to_be_bytes());
             return Ok(None);
         }
         self.out.truncate(start);
         self.put(&[tag::LIST, 0, 0, 0, 0]);
         let (mut cells, mut count) = (list.cells(), 0);
         self.each(cells.by_ref().inspect(|_| count += 1), depth)?;
-        self.out[start + 1..start + 5].copy_from_slice(&size_field(count)?);
+        self.out.replace(start + 1, &size_field(count)?);
         Ok(Some(cells.rest()))
     }
 
@@ -268,7 +334,7 @@ impl<'a, 'o> Encoder<'a, 'o> {
                 self.identifier(Pid(0).term())?;
                 self.each(captured.iter().copied(), depth)?;
                 let size = size_field(self.out.len() - start + self.gap_bytes - gap_bytes)?;
-                self.out[start..start + 4].copy_from_slice(&size);
+                self.out.replace(start, &size);
                 Ok(())
             }
         }

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 pub use decode::{DecodeError, DecodeOptions, SharedInput, decode, decode_body};
-pub use encode::{EncodeError, EncodeOptions, Gap, encode, encode_body, encode_with_gaps};
+pub use encode::{EncodeError, EncodeOptions, Gap, encode, encode_body, encode_with_gaps, encoded_size};
 
 /// The first byte of an encoded term.
 pub const VERSION: u8 = 131;

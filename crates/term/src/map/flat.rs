@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::{MAX_FLAT, Map, Pair, Terms, trie};
@@ -102,8 +103,11 @@ impl<'a> Flat<'a> {
     }
 
     pub fn merge(self, heap: &'a Heap, map: Map<'a>, newer: Flat<'a>, newer_map: Map<'a>) -> Term<'a> {
+        if self.0[0].is(newer.0[0]) {
+            return newer_map.0;
+        }
         let (old_keys, new_keys) = (self.keys(), newer.keys());
-        let mut pairs = SmallVec::<[Pair<'a>; 2 * MAX_FLAT]>::new();
+        let mut pairs = ArrayVec::<Pair<'a>, { 2 * MAX_FLAT }>::new();
         let (mut old, mut new) = (0, 0);
         while old < old_keys.len() || new < new_keys.len() {
             let order = match (old_keys.get(old), new_keys.get(new)) {

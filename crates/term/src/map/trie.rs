@@ -5,6 +5,7 @@
 //! those that hold a child. A child has at least two keys under it. Keys with the same whole hash
 //! share a node at [`BOTTOM`], in key order and with an empty bitmap. That bounds the recursion here.
 
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::{MAX_FLAT, Map, Pair, Terms, flat};
@@ -278,8 +279,8 @@ fn take_from<'a>(
 #[derive(Default)]
 struct Builder<'a> {
     bitmap: u32,
-    pairs: SmallVec<[Term<'a>; 32]>,
-    children: SmallVec<[Term<'a>; 16]>,
+    pairs: ArrayVec<Term<'a>, 32>,
+    children: ArrayVec<Term<'a>, 16>,
 }
 
 impl<'a> Builder<'a> {
@@ -306,13 +307,17 @@ impl<'a> Builder<'a> {
     }
 }
 
+#[cold]
+fn bottom_node<'a>(heap: &'a Heap, pairs: &[[Term<'a>; 2]]) -> Term<'a> {
+    heap.object_joined(Kind::MapNode, [&[Term::size(0)], pairs.as_flattened()])
+}
+
 /// The node of distinct entries in their order.
 fn build_node<'a>(heap: &'a Heap, size: Option<usize>, entries: &[Entry<'a>], depth: u32) -> Term<'a> {
-    let mut node = Builder::default();
     if depth == BOTTOM {
-        entries.iter().for_each(|entry| node.push(0, Slot::Pair(entry.key, entry.value)));
-        return node.finish(heap, size);
+        return bottom_node(heap, &Vec::from_iter(entries.iter().map(|entry| [entry.key, entry.value])));
     }
+    let mut node = Builder::default();
     for group in entries.chunk_by(|a, b| slot_bit(a.hash ^ b.hash, depth) == 1) {
         let slot = match group {
             [only] => Slot::Pair(only.key, only.value),
@@ -377,30 +382,40 @@ pub(super) fn merge<'a>(heap: &'a Heap, older: Map<'a>, newer: Map<'a>) -> Term<
             Node::of(build_node(heap, None, &entries, 0))
         }
     };
-    let mut common = 0;
-    let node = merge_nodes(heap, root(older), root(newer), 0, &mut common);
+    let (mut common, mut node) = (0, Builder::default());
+    merge_slots(heap, root(older), root(newer), 0, &mut common, &mut node);
     if common == older.len() { newer.0 } else { node.finish(heap, Some(older.len() + newer.len() - common)) }
 }
 
 /// Adds the number of keys that both nodes have to `common`.
-fn merge_nodes<'a>(
-    heap: &'a Heap,
-    older: Node<'a>,
-    newer: Node<'a>,
-    depth: u32,
-    common: &mut usize,
-) -> Builder<'a> {
-    let mut node = Builder::default();
+fn merge_nodes<'a>(heap: &'a Heap, older: Node<'a>, newer: Node<'a>, depth: u32, common: &mut usize) -> Term<'a> {
     if depth == BOTTOM {
         let mut pairs: Vec<[Term<'a>; 2]> = [newer.0[1..].as_chunks().0, older.0[1..].as_chunks().0].concat();
         *common += pairs.len();
         pairs.sort_by(|a, b| compare_exact(a[0], b[0]));
         pairs.dedup_by(|a, b| equal_exact(a[0], b[0]));
         *common -= pairs.len();
-        node.pairs.extend_from_slice(pairs.as_flattened());
-        return node;
+        return bottom_node(heap, &pairs);
     }
-    for bit in (0..16).map(|slot| 1 << slot) {
+    let mut node = Builder::default();
+    merge_slots(heap, older, newer, depth, common, &mut node);
+    node.finish(heap, None)
+}
+
+#[inline(always)]
+fn merge_slots<'a>(
+    heap: &'a Heap,
+    older: Node<'a>,
+    newer: Node<'a>,
+    depth: u32,
+    common: &mut usize,
+    node: &mut Builder<'a>,
+) {
+    let either = older.bitmap() | newer.bitmap();
+    let mut occupied = (either | either >> 16) & 0xffff;
+    while occupied != 0 {
+        let bit = occupied & occupied.wrapping_neg();
+        occupied ^= bit;
         let mut put = |pair, slot, may_replace| {
             let mut put = Put { heap, entry: Entry::new(pair), may_add: true, may_replace, found: false };
             let slot = put.in_slot(slot, depth).unwrap_or(slot);
@@ -409,6 +424,10 @@ fn merge_nodes<'a>(
         };
         let slot = match (older.slot(bit), newer.slot(bit)) {
             (slot, Slot::Empty) | (Slot::Empty, slot) => slot,
+            (Slot::Pair(old, _), Slot::Pair(key, value)) if old.is(key) => {
+                *common += 1;
+                Slot::Pair(key, value)
+            }
             (slot, Slot::Pair(key, value)) => put((key, value), slot, true),
             (Slot::Pair(key, value), slot) => put((key, value), slot, false),
             (Slot::Child(a), Slot::Child(b)) if a.is(b) => {
@@ -416,12 +435,11 @@ fn merge_nodes<'a>(
                 Slot::Child(a)
             }
             (Slot::Child(a), Slot::Child(b)) => {
-                Slot::Child(merge_nodes(heap, Node::of(a), Node::of(b), depth + 1, common).finish(heap, None))
+                Slot::Child(merge_nodes(heap, Node::of(a), Node::of(b), depth + 1, common))
             }
         };
         node.push(bit, slot);
     }
-    node
 }
 
 fn count(node: Node<'_>) -> usize {

@@ -259,7 +259,14 @@ pub(super) fn shift_left<'a>(heap: &'a Heap, value: Integer<'_>, count: usize) -
     if count / 64 > MAX_WORDS {
         return Err(ArithError::SystemLimit);
     }
-    heap.checked_integer(value.negative, &shifted_left(value.magnitude(), count))
+    let (magnitude, zeros) = (value.magnitude(), count / 64);
+    if zeros + magnitude.len() >= MAX_WORDS {
+        return heap.checked_integer(value.negative, &shifted_left(magnitude, count));
+    }
+    Ok(heap.integer_with(value.negative, zeros + magnitude.len() + 1, |words| {
+        words[..zeros].iter_mut().for_each(|word| *word = 0);
+        shifted(&mut words[zeros..], magnitude, count as u32 % 64);
+    }))
 }
 
 pub(super) fn shift_right<'a>(heap: &'a Heap, value: Integer<'_>, count: usize) -> Outcome<'a> {

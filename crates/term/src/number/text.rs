@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{ArithError, Integer, MAX_WORDS, Outcome};
 use crate::Heap;
+use crate::bits::copy_bytes;
 
 /// ASCII text, which for most numbers needs no allocation.
 pub type Text = SmallVec<[u8; 64]>;
@@ -154,12 +155,12 @@ pub fn format_decimals(float: f64, decimals: usize) -> Text {
     let (scale, mut digits) = (10u64.pow(decimals as u32), itoa::Buffer::new());
     let fraction = (float.abs().fract() * scale as f64).round() as u64;
     let carry = u64::from(fraction >= scale);
-    let mut text = Text::from_slice(if float.is_sign_negative() { b"-" } else { b"" });
-    digits.format(float.abs() as u64 + carry).bytes().for_each(|digit| text.push(digit));
-    if decimals > 0 {
-        text.push(b'.');
-        // A leading one keeps the zeros in front.
-        digits.format(fraction + (1 - carry) * scale).bytes().skip(1).for_each(|digit| text.push(digit));
-    }
-    text
+    let (mut text, sign) = ([b'-'; 64], usize::from(float.is_sign_negative()));
+    let whole = digits.format(float.abs() as u64 + carry).as_bytes();
+    let point = sign + whole.len();
+    copy_bytes(&mut text[sign..point], whole);
+    // A leading one keeps the zeros in front, and then gives way to the point.
+    copy_bytes(&mut text[point..=point + decimals], digits.format(fraction + (1 - carry) * scale).as_bytes());
+    text[point] = b'.';
+    Text::from_buf_and_len(text, if decimals > 0 { point + 1 + decimals } else { point })
 }

@@ -103,9 +103,12 @@ impl Function {
 
     /// The file and line of the instruction at `position`.
     pub fn location(&self, position: Position) -> Option<(&str, u32)> {
+        self.module().file.location(self.line_operand(position)?)
+    }
+
+    pub(crate) fn line_operand(&self, position: Position) -> Option<u32> {
         let lines = &self.code().lines;
-        let (_, index) = lines[..lines.partition_point(|line| line.0 <= position)].last()?;
-        self.module().file.location(*index)
+        Some(lines[..lines.partition_point(|line| line.0 <= position)].last()?.1)
     }
 }
 

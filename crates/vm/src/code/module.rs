@@ -62,7 +62,7 @@ pub struct Module {
     /// By index in the file, each with an index into `functions`.
     pub lambdas: Vec<(&'static Callable, usize)>,
     pub nifs: Nifs,
-    /// `{Literals, Records}`, both tuples.
+    /// `{Literals, Records, Files}`, all tuples.
     literals: LiteralArea,
     /// Kept until the module is purged, because frames of superseded code may be on stacks.
     /// Nothing is added after that, when this is `None`.
@@ -141,6 +141,12 @@ impl Module {
         }
     }
 
+    /// `{file, Name}` and the line, for the operand of a `line` instruction. Only a process may hold the term.
+    pub(crate) fn place(&self, index: u32) -> Option<(Term<'static>, u32)> {
+        let &(file, line) = self.file.lines.items.get(index.checked_sub(1)? as usize)?;
+        Some((*self.table(2).get(file as usize)?, line))
+    }
+
     pub fn record(&self, name: Atom) -> Option<RecordType> {
         let index = self.file.records.iter().position(|record| self.atoms[record.name as usize] == name)?;
         let (definition, defaults) = self.table(1)[index].decode()?;
@@ -182,7 +188,9 @@ fn literal_area(file: &BeamFile, atoms: &[Atom]) -> Result<LiteralArea, LoadErro
             defaults,
         ))
     });
-    let tables = (heap.tuple(&literals), heap.tuple_from(file.records.len(), records));
+    let files = file.lines.files.iter().map(|name| heap.make((purlin_term::atom!("file"), &name[..])));
+    let files = heap.tuple_from(file.lines.files.len(), files);
+    let tables = (heap.tuple(&literals), heap.tuple_from(file.records.len(), records), files);
     LiteralArea::new(heap.make(tables)).ok_or(LoadError::SystemLimit)
 }
 

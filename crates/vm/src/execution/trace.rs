@@ -110,13 +110,15 @@ pub(crate) fn class_of(raw: Term<'_>) -> Option<Class> {
 pub(crate) fn build<'a>(cx: &'a Context, raw: Term<'a>) -> Term<'a> {
     let Some([_, entries, details, places @ ..]) = raw.as_tuple() else { return raw };
     let mut details = details.decode::<(Term<'a>, Term<'a>)>();
+    let mut latest: Option<std::sync::Arc<code::Module>> = None;
     let rest = places.chunks_exact(2).filter_map(|pair| {
         let (place, details) = (pair[1].decode::<usize>()?, details.take());
         let field = |shift: u32, bits: u32| (place >> shift & ((1 << bits) - 1)) as u32;
         let is_version =
             |serial: u32| serial % (1 << SERIAL_BITS) == field(POSITION_BITS + FUNCTION_BITS, SERIAL_BITS);
-        let module = code::find_version(pair[0].as_atom()?, is_version)?;
-        let function = module.functions.get(field(POSITION_BITS, FUNCTION_BITS) as usize)?;
+        let known = latest.take().filter(|module| pair[0] == module.name && is_version(module.serial));
+        latest = known.or_else(|| code::find_version(pair[0].as_atom()?, is_version));
+        let function = latest.as_ref()?.functions.get(field(POSITION_BITS, FUNCTION_BITS) as usize)?;
         Some(entry(cx, function, field(0, POSITION_BITS), details))
     });
     cx.list(entries.cells().chain(rest))
@@ -129,11 +131,12 @@ fn entry<'a>(
     details: Option<(Term<'a>, Term<'a>)>,
 ) -> Term<'a> {
     let arguments = details.map(|details| details.0).filter(|arguments| arguments.is_list());
-    let place = function
-        .location(position)
-        .map(|(file, line)| [cx.make((atom!("file"), file)), cx.make((atom!("line"), line))]);
-    let location =
-        cx.list_with_tail(place.into_iter().flatten(), details.map_or(Term::NIL, |details| details.1));
+    let rest = details.map_or(Term::NIL, |details| details.1);
+    let location = match function.line_operand(position).and_then(|index| function.module().place(index)) {
+        // That copies nothing, unless the module is being purged.
+        Some((file, line)) => cx.cons(cx.copy(file), cx.cons(cx.make((atom!("line"), line)), rest)),
+        None => rest,
+    };
     cx.make((
         function.module().name,
         function.name,

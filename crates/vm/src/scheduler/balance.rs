@@ -17,6 +17,7 @@ use crate::time;
 /// How long a scheduler looks for work before it sleeps: about what sleeping and waking cost.
 const SEARCH_TIME: u64 = 30_000;
 const PAUSES_BETWEEN_SEARCHES: usize = 64;
+const SEARCHES_BETWEEN_POLLS: u32 = 2;
 const MAX_STOLEN: usize = 256;
 
 static SLEEPING: AtomicUsize = AtomicUsize::new(0);
@@ -148,20 +149,21 @@ impl Shared {
 
     fn search(&self, index: usize) -> Option<Box<Process>> {
         let end = if events::take_expectation() { 0 } else { time::monotonic() + SEARCH_TIME };
-        loop {
-            let has_polled = self.next.is_empty() && self.queue.len() == 0 && events::poll();
+        for round in 0_u32.. {
+            if round.is_multiple_of(SEARCHES_BETWEEN_POLLS) && self.next.is_empty() && self.queue.len() == 0 {
+                events::poll();
+            }
             if let Some(process) = self.steal(index) {
                 return Some(process);
             }
             batch::flush_when_due(|| false);
             // One searcher is enough to keep up with new work.
             if SEARCHING.load(Relaxed) > 1 || time::monotonic() > end {
-                return None;
+                break;
             }
-            if !has_polled {
-                (0..PAUSES_BETWEEN_SEARCHES).for_each(|_| std::hint::spin_loop());
-            }
+            (0..PAUSES_BETWEEN_SEARCHES).for_each(|_| std::hint::spin_loop());
         }
+        None
     }
 
     fn sleep(&self, index: usize) {

@@ -32,11 +32,12 @@ pub fn repeat_interruption() {
     SOURCE.get().filter(|_| !WAITER.load(SeqCst).is_null()).inspect(|source| source.interrupt());
 }
 
-/// Handles the events that there are, unless a scheduler is waiting for them. Says whether it looked.
+/// Handles the events that there are, unless a scheduler is waiting for them.
 #[inline]
-pub(super) fn poll() -> bool {
-    let source = SOURCE.get().filter(|_| WAITER.load(SeqCst).is_null());
-    source.inspect(|source| source.handle_events(false, &mut || ())).is_some()
+pub(super) fn poll() {
+    if let Some(source) = SOURCE.get().filter(|_| WAITER.load(SeqCst).is_null()) {
+        source.handle_events(false, &mut || ());
+    }
 }
 
 /// This thread has just talked to another node, so its next work is likely to come from there.
