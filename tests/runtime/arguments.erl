@@ -51,6 +51,8 @@ calls({Module, Name, Kinds}, Seed, Rounds) ->
 argument(count) -> one_of([-1, 0, 1, 2, 3, 64, 300, 1.0, x, [], 1 bsl 64, -(1 bsl 64)]);
 %% The bytes of these would show the order of a map, or the number of a process.
 argument(plain) -> make(plain);
+%% Stock does not check what follows a bignum.
+argument(characters) -> make({either, [characters, characters, characters, atom, bits, iodata]});
 argument(adler) -> one_of([x, -1, 1 bsl 32, 0, erlang:adler32(rand:bytes(9))]);
 %% Stock is a day out before the year 1.
 argument(seconds) -> one_of([x, 1.0, 1 bsl 64, -62135596800 | [rand:uniform(1 bsl Bits) - 99999999 || Bits <- [28, 33, 40]]]);
@@ -94,11 +96,13 @@ functions() ->
         {string, [to_float, to_integer], [[numeral]]},
         {erlang, [integer_to_list, integer_to_binary], [[integer], [integer, base]]},
         {erlang, [float_to_list, float_to_binary],
-         [[float], [float, {options, [compact, short, {decimals, digits}, {scientific, digits}]}]]},
+         [[float], [float, {options, [short, {decimals, digits}, {scientific, digits}]}],
+          %% With no decimals, stock's `compact' drops the zeros at the end of a large whole number.
+          [float, {options, [compact, short, {decimals, {one_of, [1, 2, 20]}}, {scientific, digits}]}]]},
         {erlang, [is_function], [[function, index]]},
         {erlang, [is_record], [[tuple, atom], [tuple, atom, index]]},
         {erlang, [is_integer], [[number, integer, integer]]},
-        {erlang, [make_fun, is_builtin], [[atom, atom, index]]},
+        {erlang, [make_fun, is_builtin], [[atom, atom, count]]},
         {erlang, [fun_info], [[function, {one_of, [module, name, arity, env, type, index, uniq, pid]}]]},
         {erlang, [fun_to_list], [[function]]},
         {erlang, [map_get, is_map_key], [[key, map]]},

@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
         if uri == b"*" {
             return atom!("*").term();
         }
-        if uri.starts_with(b"/") {
+        if uri.starts_with(b"/") || uri.len() == 1 {
             return self.heap.make((atom!("abs_path"), self.text(uri)));
         }
         let (scheme, rest) = span(uri, |&byte| byte != b':');

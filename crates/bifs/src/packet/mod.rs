@@ -106,8 +106,8 @@ impl Format {
                 if matches!(data, b"\n" | b"\r\n") {
                     return end.map(Extent::Known);
                 }
-                if end.is_none() && data.len() == packet_size && data.ends_with(b"\n") {
-                    return None;
+                if end.is_none() && packet_size != 0 && data.len() == packet_size {
+                    return (!data.ends_with(b"\n")).then_some(Extent::Invalid);
                 }
                 return line_extent(data, end, Limits { packet_size, line_length: 0, ..limits });
             }
@@ -179,7 +179,7 @@ fn line_extent(
     end: Option<usize>,
     Limits { packet_size, line_length, .. }: Limits,
 ) -> Option<Extent> {
-    if packet_size != 0 && end.unwrap_or(data.len() + 1) > packet_size {
+    if packet_size != 0 && end.unwrap_or(data.len()) > packet_size {
         Some(Extent::Invalid)
     } else if line_length != 0 && end.unwrap_or(data.len()) >= line_length {
         Some(Extent::Known(line_length))
