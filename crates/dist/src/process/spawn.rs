@@ -116,7 +116,10 @@ fn take_pending(cx: &Context, connection: u32, id: u64) -> Option<Pending> {
 
 /// Fails a request.
 pub fn refuse(maker: Pid, connection: u32, id: u64, reason: Atom) {
-    signal(maker, move |cx| _ = take_pending(cx, connection, id).map(|pending| pending.fail(cx, id, reason)));
+    let fail =
+        move |cx: &Context| _ = take_pending(cx, connection, id).map(|pending| pending.fail(cx, id, reason));
+    // A process that is setting up the connection first tells `net_kernel` that it is up.
+    scheduler::defer(move || _ = signal(maker, fail));
 }
 
 pub fn on_request<'a>(
