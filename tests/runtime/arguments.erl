@@ -191,7 +191,9 @@ make(external) ->
     Whole = term_to_binary(make(plain)),
     Position = rand:uniform(byte_size(Whole)) - 1,
     <<Before:Position/binary, _, After/binary>> = Whole,
-    one_of([Whole, Before, <<Whole/binary, 0>>, <<Before/binary, (rand:uniform(256) - 1), After/binary>>]);
+    %% Stock takes the tags from 71 to 76 from itself, and a bitstring of no bytes ends it.
+    Changed = <<Before/binary, (one_of([0, 1, 2, 8, 70, 255 | lists:seq(97, 119)])), After/binary>>,
+    one_of([Whole, Before, <<Whole/binary, 0>> | [Changed || binary:match(Changed, <<77, 0:32>>) =:= nomatch]]);
 make(scope) -> {scope, make(part)};
 make({binary, Kind}) -> list_to_binary(make(Kind));
 make({one_of, Terms}) -> one_of(Terms);
