@@ -7,6 +7,7 @@ mod expr;
 mod form;
 mod operator;
 mod types;
+mod walk;
 
 pub use expr::*;
 pub use form::*;
