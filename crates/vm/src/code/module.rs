@@ -12,6 +12,7 @@ use purlin_term::{Atom, Callable, Heap, LiteralArea, Term, external};
 
 use super::Function;
 use super::nif::Nifs;
+use super::reroute;
 use crate::native::{NativeCode, ShelfSlot};
 
 #[derive(Debug)]
@@ -91,7 +92,7 @@ impl Module {
         let function_at = |label| file.function_of_label(label).expect("the file's labels were checked");
         let exports = (file.exports.iter())
             .map(|export| {
-                (Callable::export(name, atoms[export.name as usize], export.arity), function_at(export.label))
+                (reroute::export(name, atoms[export.name as usize], export.arity), function_at(export.label))
             })
             .collect();
         let lambdas: Vec<_> = (file.lambdas.iter())
