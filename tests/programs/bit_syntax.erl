@@ -2,6 +2,7 @@
 -include("check.hrl").
 
 main() ->
+    ?SAME([], [B || <<B:8, _:16#1_0000_0000_0000_0000>> <- [?H(<<0:200>>)]]),
     hot(fun(_) -> all_is_no_size(?H(all), ?H(<<1>>)) end),
     hot(fun(N) -> fixed(<<>>, N) end),
     [fixed(<<-1:Offset>>, Value) || Offset <- lists:seq(0, 16), Value <- ?H([0, -2, 16#0123456789abcdef01])],

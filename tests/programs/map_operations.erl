@@ -2,6 +2,9 @@
 -include("check.hrl").
 
 main() ->
+    Pairs = [{N rem 50000, N} || N <- lists:seq(1, ?H(70000))],
+    ?SAME(lists:foldl(fun({K, V}, Map) -> Map#{K => V} end, #{}, Pairs), maps:from_list(Pairs)),
+    ?RAISES(badarg, maps:from_list(Pairs ++ [no_pair])),
     hot(fun(N) -> ?SAME(#{x => N + 1, y => 1}, step(#{x => N, y => 1})) end),
     ?SAME(#{a => 0, x => 3, y => 2}, step(?H(#{a => 0, x => 1, y => 2}))),
     Large = #{N => N || N <- lists:seq(1, ?H(100))},

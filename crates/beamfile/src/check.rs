@@ -61,7 +61,8 @@ pub(crate) fn code(mut chunk: Reader<'_>, file: &mut BeamFile) -> Result<(), Err
     file.code = chunk.rest.to_vec();
 
     let labels = vec![Label { owner: NO_FUNCTION, defined: false, called: None }; label_count];
-    let mut checker = Checker { code: chunk, file, labels, functions: Vec::new(), on_load: None, limits: limits(file) };
+    let mut checker =
+        Checker { code: chunk, file, labels, functions: Vec::new(), on_load: None, limits: limits(file) };
     checker.instructions()?;
     checker.label_uses()?;
     let Checker { labels, functions, on_load, .. } = checker;
@@ -157,7 +158,9 @@ impl<'a> Checker<'a> {
         let signature = opcode.signature();
         for (position, (&letter, operand)) in signature.iter().zip(operands).enumerate() {
             if letter == b'[' {
-                let Token::List(length) = self.code.token()? else { return Err(self.code.corrupt("expected a list")) };
+                let Token::List(length) = self.code.token()? else {
+                    return Err(self.code.corrupt("expected a list"));
+                };
                 *operand = length.into();
                 return match opcode {
                     Opcode::BsMatch => self.match_commands(length),
@@ -199,7 +202,9 @@ impl<'a> Checker<'a> {
     #[inline(always)]
     fn operand(&mut self, letter: u8) -> Result<u64, Error> {
         match self.code.peek_short() {
-            Some((tag, value, length)) if value < self.limits[usize::from(letter % 64)][usize::from(tag)].into() => {
+            Some((tag, value, length))
+                if value < self.limits[usize::from(letter % 64)][usize::from(tag)].into() =>
+            {
                 self.code.rest = &self.code.rest[length..];
                 Ok(value.into())
             }
@@ -272,17 +277,21 @@ impl<'a> Checker<'a> {
                 let agree = earlier.is_some_and(|earlier| earlier.is_none_or(|other| other == arity as u8));
                 (agree, "a call does not match a function")
             }
-            (Opcode::CallExt | Opcode::CallExtLast | Opcode::CallExtOnly, &[arity, import, ..]) => takes(import, arity),
+            (Opcode::CallExt | Opcode::CallExtLast | Opcode::CallExtOnly, &[arity, import, ..]) => {
+                takes(import, arity)
+            }
             (Opcode::Bif0, &[import, ..]) => takes(import, 0),
             (Opcode::Bif1, &[_, import, ..]) | (Opcode::GcBif1, &[_, _, import, ..]) => takes(import, 1),
             (Opcode::Bif2, &[_, import, ..]) | (Opcode::GcBif2, &[_, _, import, ..]) => takes(import, 2),
             (Opcode::Bif3, &[_, import, ..]) | (Opcode::GcBif3, &[_, _, import, ..]) => takes(import, 3),
-            (Opcode::MakeFun3, &[lambda, _, free, ..]) => {
-                (u64::from(file.lambdas[lambda as usize].free_count) == free, "a fun has the wrong environment size")
-            }
-            (Opcode::BsMatchString, &[_, _, bits, offset, ..]) => {
-                (offset.saturating_add(bits.div_ceil(8)) <= file.strings.len() as u64, "a string is out of range")
-            }
+            (Opcode::MakeFun3, &[lambda, _, free, ..]) => (
+                u64::from(file.lambdas[lambda as usize].free_count) == free,
+                "a fun has the wrong environment size",
+            ),
+            (Opcode::BsMatchString, &[_, _, bits, offset, ..]) => (
+                offset.saturating_add(bits.div_ceil(8)) <= file.strings.len() as u64,
+                "a string is out of range",
+            ),
             _ => return Ok(()),
         };
         self.code.require(agree, cause)

@@ -25,7 +25,7 @@ static ROLES: Mutex<BTreeMap<(Pid, u64, Role), Handle<'static>>> = Mutex::new(BT
 /// False if the process is not alive.
 pub fn add_role(pid: Pid, role: Role, table: &Handle<'_>) -> bool {
     static HOOK: Once = Once::new();
-    HOOK.call_once(|| process::add_exit_hook(give_up_roles));
+    HOOK.call_once(|| process::set_wind_down(give_up_roles));
     let mut roles = ROLES.lock();
     process::table::watch_exit(pid)
         .then(|| roles.insert((pid, table.resource().id(), role), table.share()))
@@ -109,21 +109,24 @@ pub fn transfer(
     true
 }
 
-fn give_up_roles(cx: &Context, _reason: Term<'_>) {
+/// Gives up some of them, and says whether those were the last.
+fn give_up_roles(cx: &Context) -> bool {
+    const AT_A_TIME: usize = 200;
     let pid = cx.process().pid;
     let range = (pid, 0, Role::Owner)..=(pid, u64::MAX, Role::Fixer);
-    let tables: Vec<_> = ROLES.lock().range(range).map(|(_, table)| table.clone()).collect();
-    for table in tables {
+    let tables: Vec<_> = ROLES.lock().range(range).take(AT_A_TIME).map(|(_, table)| table.clone()).collect();
+    for table in &tables {
         let state = &mut *table.state.write();
-        remove_role(pid, Role::Fixer, &table);
+        remove_role(pid, Role::Fixer, table);
         state.fixers.retain(|&(fixer, _)| fixer != pid);
         table.update_fixation(state);
         if state.access.owner == pid && !state.access.is_deleted {
             let heir =
                 state.heir.as_ref().map(|heir| (heir.pid, heir.gift.as_ref().map(|gift| gift.copy_to(cx))));
-            if !heir.is_some_and(|(heir, gift)| transfer(cx, &table, state, heir, gift)) {
-                delete(&table, state);
+            if !heir.is_some_and(|(heir, gift)| transfer(cx, table, state, heir, gift)) {
+                delete(table, state);
             }
         }
     }
+    tables.len() < AT_A_TIME
 }

@@ -17,7 +17,6 @@ use crate::names;
 use crate::store::{Kind, Store};
 
 const PARTS_PER_SCHEDULER: usize = 8;
-/// A list of objects notes the parts that it needs in one word.
 const MOST_PARTS: usize = 64;
 /// A writer takes every lane of its part, so a table that is also tuned for writers has fewer.
 const MOST_LANES: usize = 16;
@@ -43,6 +42,8 @@ pub struct Tuning {
     pub read_concurrency: bool,
     pub write_concurrency: Atom,
     pub decentralized_counters: bool,
+    /// A power of two. Otherwise the number of parts follows that of the schedulers.
+    pub fixed_parts: Option<usize>,
 }
 
 pub struct Table {
@@ -249,7 +250,7 @@ impl Table {
             is_named,
             tuning,
             state: RwLock::new(state),
-            parts: (0..parts).map(part).collect(),
+            parts: (0..tuning.fixed_parts.unwrap_or(parts)).map(part).collect(),
         }
     }
 

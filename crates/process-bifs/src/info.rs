@@ -43,6 +43,10 @@ fn process_info<'a>(cx: &'a Context, process: Term<'a>, items: Option<Term<'a>>)
         cx.handle_signals();
         return Inspection::new(cx, true).answer(items).map_err(|item| unsupported(cx, item));
     }
+    let queue_length = items.filter(|&item| item == atom!("message_queue_len"));
+    if let Some(answer) = queue_length.and_then(|item| Some((item, table::message_count_of_sleeper(pid)?))) {
+        return Ok(cx.make(answer));
+    }
     let items = items.map(OwnedTerm::new);
     let inspect = move |target: Option<&mut Context>| {
         let target = target?;
@@ -219,7 +223,12 @@ impl<'a> Inspection<'a> {
         match self.process {
             _ if self.is_caller => atom!("running"),
             process if purlin_vm::scheduler::is_in_dirty_call(process.pid) => atom!("running"),
-            process if process.suspensions.get() > 0 => atom!("suspended"),
+            process
+                if process.suspensions.get() > 0
+                    || process.is_waiting() && process.execution.is_calling_fun() =>
+            {
+                atom!("suspended")
+            }
             process if process.is_waiting() => atom!("waiting"),
             _ => atom!("runnable"),
         }

@@ -25,6 +25,7 @@ pub fn name_of(option: Term<'_>) -> Option<&'static str> {
 }
 
 /// Which of `names` a list of atoms holds. None if it holds anything else.
+#[inline]
 pub fn switches<const N: usize>(options: Option<Term<'_>>, names: [&str; N]) -> Option<[bool; N]> {
     let mut present = [false; N];
     for option in options.unwrap_or(Term::NIL).as_list()? {

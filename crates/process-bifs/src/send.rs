@@ -4,7 +4,7 @@ use purlin_dist::SendOptions;
 use purlin_term::identifier::{next_reference_id, this_node};
 use purlin_term::{Atom, OwnedTerm, Reference, Term, atom};
 use purlin_vm::process::relations::Alias;
-use purlin_vm::process::{Address, Signal, registry, send_signal};
+use purlin_vm::process::{Address, Signal, registry};
 use purlin_vm::{BifResult, Context, Raise, bif, observer};
 
 use crate::options::{bad_option, name_of, switches};
@@ -40,12 +40,7 @@ fn route<'a>(cx: &'a Context, to: Term<'a>, message: Term<'a>, options: SendOpti
     } else if let Some(name) = to.as_atom() {
         send_to_address(cx, registry::whereis(name).ok_or(Raise::BADARG)?, message);
     } else if let Some(Reference { id, owner, .. }) = to.as_reference() {
-        if let Some(owner) = owner {
-            // SAFETY: it goes straight into the queue.
-            let message = unsafe { OwnedTerm::for_process(message) };
-            cx.charge(4 + message.words() / 16);
-            send_signal(owner, Signal::AliasMessage { alias: id, priority: options.priority, message });
-        }
+        owner.inspect(|&owner| cx.send_to_alias(owner, id, message, options.priority));
     } else if let Some((name, node)) = to.decode::<(Atom, Atom)>() {
         if node != this_node().0 {
             return purlin_dist::send(cx, node, name.term(), message, options);

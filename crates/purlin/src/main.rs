@@ -1,5 +1,6 @@
 //! The `purlin` command. Whatever runs Erlang becomes an `erl` command line, then a [`launch::Launch`].
 
+mod allocator;
 mod commands;
 mod erl;
 mod launch;
@@ -9,9 +10,6 @@ mod settings;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// An error is a message for the user.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

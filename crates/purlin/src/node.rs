@@ -14,11 +14,6 @@ use purlin_vm::{BootSettings, native, scheduler};
 use crate::launch::{BadFileNames, BreakMode, JitMode, Launch, WarningMap};
 use crate::settings::variable;
 
-unsafe extern "C" {
-    /// Part of mimalloc, the global allocator.
-    safe fn mi_collect(force: bool);
-}
-
 pub fn start(launch: Launch) -> ExitCode {
     purlin_vm::time::set_warp_mode(launch.emulator.warp_mode);
     if let Err(reason) = install_compiler(&launch) {
@@ -36,7 +31,7 @@ pub fn start(launch: Launch) -> ExitCode {
     scheduler::set_stack_bytes(normal);
     scheduler::DIRTY_CPU.set_stack_bytes(dirty_cpu);
     scheduler::DIRTY_IO.set_stack_bytes(dirty_io);
-    scheduler::set_trim_hook(|all| mi_collect(all));
+    scheduler::set_trim_hook(|all| crate::allocator::trim(all));
     let Err(error) = purlin_vm::boot(&BootSettings {
         preloaded: launch.preloaded,
         init_arguments: launch.init_arguments,

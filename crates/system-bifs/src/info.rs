@@ -201,8 +201,9 @@ fn product<'a>(cx: &'a Context, item: &str) -> Option<Term<'a>> {
         "system_version" => cx.make(system_version()),
         "os_type" => {
             // `filename` asks for each path.
-            static NAME: LazyLock<Atom> =
-                LazyLock::new(|| Atom::named(&rustix::system::uname().sysname().to_string_lossy().to_lowercase()));
+            static NAME: LazyLock<Atom> = LazyLock::new(|| {
+                Atom::named(&rustix::system::uname().sysname().to_string_lossy().to_lowercase())
+            });
             cx.make((atom!("unix"), *NAME))
         }
         "os_version" => cx.make(version_numbers(&rustix::system::uname().release().to_string_lossy())),

@@ -31,10 +31,7 @@ fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
     };
     Ok(match item {
         "wall_clock" => cx.make(with_growth!((time::monotonic() - time::START) / time::MILLISECOND)),
-        "runtime" => {
-            let used = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
-            cx.make(with_growth!(used.tv_sec as u64 * 1000 + used.tv_nsec as u64 / time::MILLISECOND))
-        }
+        "runtime" => cx.make(with_growth!(user_milliseconds())),
         "reductions" => cx.make(with_growth!(reductions())),
         "exact_reductions" => cx.make(with_growth!(reductions())),
         "context_switches" => {
@@ -62,4 +59,15 @@ fn statistics(cx: &Context, item: Atom) -> BifResult<'_> {
         "microstate_accounting" => thread_times::microstates(cx),
         _ => return Err(Raise::BADARG),
     })
+}
+
+/// As on stock, time spent in the kernel does not count.
+fn user_milliseconds() -> u64 {
+    // SAFETY: all zeros is a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    usage.ru_utime.tv_sec as u64 * 1000 + usage.ru_utime.tv_usec as u64 / 1000
 }

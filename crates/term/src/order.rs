@@ -271,7 +271,8 @@ pub fn summary(term: Term<'_>) -> u64 {
 fn summary_in(term: Term<'_>, width: u32) -> u64 {
     const FIELD: u32 = 4;
     let Some(width) = width.checked_sub(FIELD).filter(|&width| width > FIELD) else { return 0 };
-    let centred = |number: i64| (number.clamp(-1 << (width - 1), (1 << (width - 1)) - 1) + (1 << (width - 1))) as u64;
+    let centred =
+        |number: i64| (number.clamp(-1 << (width - 1), (1 << (width - 1)) - 1) + (1 << (width - 1))) as u64;
     let start = match term.view() {
         View::Small(small) => centred(small),
         View::Float(float) => centred(float.floor() as i64),

@@ -137,6 +137,10 @@ fn report_own(cx: &Context, tracee: &Tracee, event: &Event<'_>) {
         Event::CollectionStart { need, .. } => collection(atom!("gc_minor_start"), need),
         Event::CollectionEnd { is_full: true, reclaimed } => collection(atom!("gc_major_end"), reclaimed),
         Event::CollectionEnd { reclaimed, .. } => collection(atom!("gc_minor_end"), reclaimed),
+        Event::WindingDown { is_in } => {
+            let tag = if is_in { atom!("in_exiting") } else { atom!("out_exiting") };
+            crate::exits::report_scheduling(cx, cx.process().pid, tracee, tag)
+        }
         Event::HeapLimit => collection(atom!("gc_max_heap_size"), 0),
         _ => (),
     }

@@ -31,7 +31,7 @@ pub fn begin(cx: &Context, tracee: Arc<Tracee>, reason: Term<'_>) -> Box<dyn Dep
     Box::new(Exit { pid, tracee, wait: None })
 }
 
-fn report_scheduling(cx: &Context, pid: Pid, tracee: &Tracee, tag: Atom) {
+pub fn report_scheduling(cx: &Context, pid: Pid, tracee: &Tracee, tag: Atom) {
     let report = Report::new(cx, "running_procs", tag, Term::int(0));
     tracee.report(cx, flags::EXITING, Report { tracee: pid.term(), ..report });
 }

@@ -4,6 +4,7 @@ extern crate self as purlin_vm;
 
 pub mod bif;
 mod boot;
+mod brief_lock;
 pub mod code;
 pub mod execution;
 pub mod instructions;

@@ -33,6 +33,10 @@ pub enum Event<'a> {
     },
     /// An arriving message has taken this many words of the heap.
     Unpacked(usize),
+    /// An exiting process begins or ends one of several turns.
+    WindingDown {
+        is_in: bool,
+    },
     /// A NIF has sent a message.
     Sent {
         to: Pid,

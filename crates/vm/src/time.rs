@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::sync::{LazyLock, OnceLock};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 pub const MILLISECOND: u64 = 1_000_000;
 pub const SECOND: u64 = 1_000_000_000;
@@ -28,7 +28,7 @@ pub enum WarpMode {
     Always,
 }
 
-static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+static ORIGIN: LazyLock<u64> = LazyLock::new(system_clock);
 static WARP_MODE: OnceLock<WarpMode> = OnceLock::new();
 static OFFSET: AtomicI64 = AtomicI64::new(0);
 static NEXT_CHECK: AtomicU64 = AtomicU64::new(0);
@@ -45,7 +45,15 @@ pub fn warp_mode() -> WarpMode {
 
 #[inline]
 pub fn monotonic() -> u64 {
-    START + ORIGIN.elapsed().as_nanos() as u64
+    let origin = *ORIGIN;
+    system_clock() - origin + START
+}
+
+/// `Instant` takes half as long again.
+#[inline]
+fn system_clock() -> u64 {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    now.tv_sec as u64 * SECOND + now.tv_nsec as u64
 }
 
 /// System time less monotonic time.

@@ -65,7 +65,11 @@ static THREAD: LazyLock<Thread> = LazyLock::new(|| scheduler::spawn_thread("time
 impl Shard {
     const fn new() -> Shard {
         const HASHER: FixedState = FixedState::with_seed(0);
-        Shard { by_tick: Index::with_hasher(HASHER), ticks: BinaryHeap::new(), places: Index::with_hasher(HASHER) }
+        Shard {
+            by_tick: Index::with_hasher(HASHER),
+            ticks: BinaryHeap::new(),
+            places: Index::with_hasher(HASHER),
+        }
     }
 
     fn insert(&mut self, timer: Timer) {
@@ -189,7 +193,11 @@ pub(crate) fn set_receive_timer(pid: Pid, due: u64) {
 
 pub(crate) fn cancel_all(pid: Pid) {
     let timer = |id| TimerId { owner: Some(pid), id };
-    let ids = shard_of(timer(RECEIVE)).lock().places.get(&Some(pid)).map(|owned| Vec::from_iter(owned.keys().copied()));
+    let ids = shard_of(timer(RECEIVE))
+        .lock()
+        .places
+        .get(&Some(pid))
+        .map(|owned| Vec::from_iter(owned.keys().copied()));
     ids.into_iter().flatten().for_each(|id| discard(timer(id)));
 }
 

@@ -40,12 +40,13 @@ eprof() ->
     {match, _} = re:run(Report, "trace_tools:step/1 +11 ").
 
 fprof() ->
-    fprof:apply(?MODULE, work, [13]),
+    %% dbg links to the reader of the trace only after starting it, and fails if that has already finished.
+    fprof:apply(?MODULE, work, [5000]),
     ok = fprof:profile(),
     ok = fprof:analyse(dest, "fprof.analysis"),
     fprof:stop(),
     {ok, Terms} = file:consult("fprof.analysis"),
-    ?SAME([13], [Count || {_, {{?MODULE, step, 1}, Count, _, _}, _} <- Terms]).
+    ?SAME([5000], [Count || {_, {{?MODULE, step, 1}, Count, _, _}, _} <- Terms]).
 
 cover() ->
     ok = file:write_file("covered.erl", "-module(covered).\n-export([f/1]).\nf(0) ->\n zero;\nf(_) ->\n other.\n"),

@@ -49,6 +49,9 @@ fn describe<'a>(cx: &'a Context, table: &Handle<'_>, state: &State, item: &str) 
         "keypos" => Term::size(table.key_index + 1),
         "compressed" => Term::bool(table.tuning.compressed),
         "read_concurrency" => Term::bool(table.tuning.read_concurrency),
+        "write_concurrency" if let Some(count) = table.tuning.fixed_parts => {
+            cx.make((atom!("debug_hash_fixed_number_of_locks"), count))
+        }
         "write_concurrency" => table.tuning.write_concurrency.term(),
         "decentralized_counters" => Term::bool(table.tuning.decentralized_counters),
         "type" => table.kind.name().term(),

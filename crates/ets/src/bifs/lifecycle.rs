@@ -40,6 +40,7 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
     let (mut kind, mut key_index, mut is_named) = (Kind::Set, 0, false);
     let (mut access, mut successor, mut decentralized) = (Protection::Protected, None, None);
     let (mut compressed, mut read_concurrency, mut write_concurrency) = (false, false, atom::FALSE);
+    let mut fixed_parts = None;
     for option in options {
         match split_option(option)? {
             ("set", []) => kind = Kind::Set,
@@ -53,15 +54,15 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
             ("heir", values) => successor = heir(values)?,
             ("read_concurrency", [value]) => read_concurrency = value.as_bool()?,
             ("decentralized_counters", [value]) => decentralized = Some(value.as_bool()?),
-            // The number of parts follows that of the schedulers.
-            ("write_concurrency", [value])
-                if matches!(split_option(*value)?, ("debug_hash_fixed_number_of_locks", [_])) =>
-            {
-                write_concurrency = atom!("auto")
-            }
             ("write_concurrency", [value]) => {
-                write_concurrency =
-                    value.as_atom().filter(|value| matches!(value.text(), "true" | "false" | "auto"))?;
+                (write_concurrency, fixed_parts) = match split_option(*value)? {
+                    ("true" | "false" | "auto", []) => (value.as_atom()?, None),
+                    ("debug_hash_fixed_number_of_locks", [count]) => {
+                        let count = count.decode::<usize>().filter(|count| (1..=1 << 15).contains(count))?;
+                        (atom::TRUE, Some(1 << count.ilog2()))
+                    }
+                    _ => return None,
+                }
             }
             _ => return None,
         }
@@ -72,7 +73,9 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
     let by_default = kind == Kind::OrderedSet || write_concurrency == atom!("auto");
     let decentralized_counters = write_concurrency != atom::FALSE && decentralized.unwrap_or(by_default);
     let access = Access { name, owner, protection: access, is_deleted: false };
-    let tuning = Tuning { compressed, read_concurrency, write_concurrency, decentralized_counters };
+    let fixed_parts = fixed_parts.filter(|_| write_concurrency != atom::FALSE && kind != Kind::OrderedSet);
+    let tuning =
+        Tuning { fixed_parts, compressed, read_concurrency, write_concurrency, decentralized_counters };
     Some(Table::new(kind, key_index, is_named, tuning, access, successor))
 }
 

@@ -25,10 +25,13 @@ fn put_list(cx: &Context, table: &Handle<'_>, list: Term<'_>, only_new: bool) ->
     let copy = |object| table.key_of(object).map(|key| (table.part_of(key), OwnedTerm::new(object)));
     let copies: Option<Vec<_>> =
         list.as_list().and_then(|list| list.inspect(|_| cx.charge(1)).map(copy).collect());
-    // One bit for each part that is needed. With no objects, the first still says whether the table may be used.
-    let needed = copies.iter().flatten().fold(0_u64, |bits, (part, _)| bits | 1 << part).max(1);
-    let mut parts = table.write_parts(cx, (0..table.parts.len()).filter(|part| needed >> part & 1 == 1))?;
-    let place = |part: usize| (needed & ((1 << part) - 1)).count_ones() as usize;
+    let mut needed: SmallVec<[usize; 8]> = copies.iter().flatten().map(|copy| copy.0).collect();
+    needed.sort_unstable();
+    needed.dedup();
+    // With no objects, the first part still says whether the table may be used.
+    needed.extend(needed.is_empty().then_some(0));
+    let mut parts = table.write_parts(cx, needed.iter().copied())?;
+    let place = |part: usize| needed.partition_point(|&other| other < part);
     let copies = copies.ok_or(Raise::BADARG)?;
     let is_new = |(part, object): &(usize, OwnedTerm)| {
         let store = &parts[place(*part)].store;

@@ -6,6 +6,7 @@
 use std::{mem, slice};
 
 use hashbrown::HashTable;
+use purlin_term::memory::prefetch;
 use purlin_term::order::equal_exact;
 use purlin_term::{OwnedTerm, Term, hash};
 
@@ -56,9 +57,23 @@ impl Slot {
     }
 }
 
+struct Entry {
+    number: usize,
+    /// Where the slot's object was last seen. Fetching that along with the slot saves a wait for memory.
+    hint: u64,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn has(&self, key: Term<'_>, slots: &[Slot], key_index: usize) -> bool {
+        prefetch(self.hint);
+        equal_exact(slots[self.number].key(key_index), key)
+    }
+}
+
 pub struct Hashed {
     key_index: usize,
-    numbers: HashTable<usize>,
+    numbers: HashTable<Entry>,
     slots: Vec<Slot>,
     /// While the table is fixed, the slots that have been graves.
     graves: Option<Vec<usize>>,
@@ -71,7 +86,7 @@ impl Hashed {
 
     #[inline]
     fn find(&self, hash: u64, key: Term<'_>) -> Option<usize> {
-        self.numbers.find(hash, |&number| equal_exact(self.slots[number].key(self.key_index), key)).copied()
+        self.numbers.find(hash, |entry| entry.has(key, &self.slots, self.key_index)).map(|entry| entry.number)
     }
 
     #[inline]
@@ -117,12 +132,16 @@ impl Hashed {
     pub fn insert(&mut self, object: OwnedTerm, kind: Kind) -> Option<OwnedTerm> {
         let key = key_of(object.get(), self.key_index);
         let hash = hash::internal(key);
-        let Some(number) = self.find(hash, key) else {
-            self.numbers.insert_unique(hash, self.slots.len(), |&number| self.slots[number].hash);
+        let hint = object.get().word();
+        let Some(entry) = self.numbers.find_mut(hash, |entry| entry.has(key, &self.slots, self.key_index))
+        else {
+            let entry = Entry { number: self.slots.len(), hint };
+            self.numbers.insert_unique(hash, entry, |entry| self.slots[entry.number].hash);
             self.slots.push(Slot { hash, objects: Objects::One(object) });
             return None;
         };
-        let slot = &mut self.slots[number];
+        entry.hint = hint;
+        let slot = &mut self.slots[entry.number];
         if kind == Kind::Bag && slot.objects().iter().any(|stored| equal_exact(stored.get(), object.get())) {
             return Some(object);
         }
@@ -161,18 +180,18 @@ impl Hashed {
 
     fn free(&mut self, number: usize) {
         let freed = self.slots.swap_remove(number);
-        if let Ok(entry) = self.numbers.find_entry(freed.hash, |&other| other == number) {
+        if let Ok(entry) = self.numbers.find_entry(freed.hash, |other| other.number == number) {
             entry.remove();
         }
         let last = self.slots.len();
         if let Some(moved) = self.slots.get(number)
-            && let Some(entry) = self.numbers.find_mut(moved.hash, |&other| other == last)
+            && let Some(entry) = self.numbers.find_mut(moved.hash, |other| other.number == last)
         {
-            *entry = number;
+            entry.number = number;
         }
         if self.slots.capacity() > 4 * last + 64 {
             self.slots.shrink_to(2 * last);
-            self.numbers.shrink_to(2 * last, |&number| self.slots[number].hash);
+            self.numbers.shrink_to(2 * last, |entry| self.slots[entry.number].hash);
         }
     }
 

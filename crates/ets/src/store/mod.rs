@@ -74,7 +74,7 @@ impl Store {
     }
 
     pub fn words(&self) -> usize {
-        const ENTRY_WORDS: usize = size_of::<OwnedTerm>() / 8 + 2;
+        const ENTRY_WORDS: usize = size_of::<OwnedTerm>() / 8 + 4;
         size_of::<Store>() / 8 + self.object_words + self.len * ENTRY_WORDS
     }
 

@@ -33,7 +33,8 @@ impl<'a> Key<'a> {
 
     #[inline]
     fn owned(key: Term<'_>) -> Key<'static> {
-        let form = key.as_immediate().map_or_else(|| Form::Owned(Box::new(OwnedTerm::new(key))), Form::Borrowed);
+        let form =
+            key.as_immediate().map_or_else(|| Form::Owned(Box::new(OwnedTerm::new(key))), Form::Borrowed);
         Key { summary: summary(key), form }
     }
 

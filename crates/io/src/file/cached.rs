@@ -10,6 +10,8 @@ use purlin_term::{Heap, Term};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
+/// What a call is charged, so that a loop of them yields about as often as other work.
+pub const REDUCTIONS: usize = 400;
 /// Copying more would hold up the scheduler.
 const LARGEST_FILE: u64 = 2 << 20;
 const LARGEST_READ: usize = 256 << 10;
@@ -50,7 +52,8 @@ fn fill(file: &File, offset: Option<u64>, out: &mut [u8]) -> (usize, bool) {
 pub fn read<R>(file: &File, offset: Option<u64>, count: u64, consume: impl FnOnce(&[u8], bool) -> R) -> R {
     thread_local!(static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; LARGEST_READ]));
     SCRATCH.with_borrow_mut(|scratch| {
-        let (done, is_all) = scratch.get_mut(..count as usize).map_or((0, false), |out| fill(file, offset, out));
+        let (done, is_all) =
+            scratch.get_mut(..count as usize).map_or((0, false), |out| fill(file, offset, out));
         consume(&scratch[..done], is_all)
     })
 }

@@ -15,8 +15,8 @@ use purlin_vm::scheduler::DIRTY_IO;
 use purlin_vm::{BifResult, Context, Raise, bif, process};
 use rustix::fs::{Advice, FallocateFlags, Mode, OFlags};
 
-use super::{NativePath, cached};
 use super::info::FileInfo;
+use super::{NativePath, cached};
 use crate::descriptor;
 use crate::reply::{Bytes, blocking, errno, ok, reply};
 
@@ -81,7 +81,7 @@ impl Handle {
             Err(error) => return Ok(reply(cx, Err::<Atom, _>(error))),
         };
         cached::read(&file.clone(), offset, count, |first, is_all| {
-            cx.charge(first.len() / 256);
+            cx.charge(cached::REDUCTIONS + first.len() / 256);
             if is_all {
                 return Ok(cx.make(Data((count == 0 || !first.is_empty()).then(|| cx.binary(first)))));
             }

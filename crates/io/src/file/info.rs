@@ -58,6 +58,7 @@ impl<'a> IntoTerm<'a> for FileInfo {
 #[bif("prim_file:read_info_nif/2")]
 fn read_info(cx: &Context, path: NativePath, follow_links: u8) -> BifResult<'_> {
     if let Some(metadata) = cached::metadata(&path.0, follow_links != 0) {
+        cx.charge(2 * cached::REDUCTIONS);
         return Ok(reply(cx, metadata.map(|metadata| FileInfo::of_path(metadata, &path.0))));
     }
     blocking(cx, move || {

@@ -23,6 +23,7 @@ fn translated(result: io::Result<()>, from: i32, to: i32) -> io::Result<()> {
 fn read_file(cx: &Context, path: NativePath) -> BifResult<'_> {
     let whole = |(file, size)| Some((atom::OK, super::cached::read_whole(cx, &file, size)?));
     if let Some(result) = super::cached::open(&path.0).and_then(|file| file.map(whole).transpose()) {
+        cx.charge(10 * super::cached::REDUCTIONS);
         return Ok(crate::reply::reply(cx, result));
     }
     blocking(cx, || Ok((atom::OK, Bytes(fs::read(path.0)?))))

@@ -61,6 +61,15 @@ const FLAGS: &[(&str, Value)] = &[
     ("W", Value::OneOf("w|i|e")),
 ];
 
+/// What stock says first of a bad value, and what people search for.
+const COMPLAINTS: &[(&str, &str)] = &[
+    ("C", "Invalid time warp mode:"),
+    ("hms", "bad heap size"),
+    ("P", "bad number of processes"),
+    ("pc", "bad range of printable characters:"),
+    ("W", "unrecognized warning_map option"),
+];
+
 /// `+M` is followed by one of these, or by an allocator's letter and a parameter.
 const ALLOCATION_FLAGS: &str = "Iscs Mamcbf Mlp Mmcs Mrmcbf Msco Mscrfsd Mscrpm Mscs Ye Ytp Ytt \
                                 dai ea lpm ucp umadtn ummc usac uycs im is it";
@@ -106,6 +115,9 @@ pub fn take(flag: &str, rest: &mut Peekable<impl Iterator<Item = OsString>>) -> 
         Value::OneOf(choices) | Value::Optional(choices) if !among(choices, &value) => choices.into(),
         _ => return Ok((name.to_owned(), value)),
     };
+    if let Some((_, complaint)) = COMPLAINTS.iter().find(|entry| entry.0 == name) {
+        eprintln!("{complaint} {value}");
+    }
     Err(format!("bad flag +{flag}: +{name} takes {expected}, not `{value}`").into())
 }
 

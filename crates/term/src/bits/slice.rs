@@ -106,8 +106,10 @@ impl<'a> BitSlice<'a> {
         BitSlice::write_number(self.read(0, done), done, out, at);
         let rest = self.slice(done, self.len - done);
         let (words, after) = (rest.bytes.as_chunks::<8>().0, rest.bytes.iter().skip(8).step_by(8));
-        for ((slot, word), &next) in out[(at + done) / 8..].as_chunks_mut().0.iter_mut().zip(words).zip(after) {
-            *slot = (u64::from_be_bytes(*word) << rest.offset | u64::from(next) >> (8 - rest.offset)).to_be_bytes();
+        for ((slot, word), &next) in out[(at + done) / 8..].as_chunks_mut().0.iter_mut().zip(words).zip(after)
+        {
+            *slot = (u64::from_be_bytes(*word) << rest.offset | u64::from(next) >> (8 - rest.offset))
+                .to_be_bytes();
             done += 64;
         }
         while done < self.len {

@@ -209,7 +209,12 @@ impl<'a, 'o, S: Sink> Encoder<'a, 'o, S> {
                 let size = integer.bit_length().div_ceil(8);
                 self.short_or_long(tag::SMALL_BIG, tag::LARGE_BIG, size)?;
                 self.out.push(integer.negative.into());
-                integer.magnitude().iter().flat_map(|word| word.to_le_bytes()).take(size).for_each(|byte| self.out.push(byte));
+                integer
+                    .magnitude()
+                    .iter()
+                    .flat_map(|word| word.to_le_bytes())
+                    .take(size)
+                    .for_each(|byte| self.out.push(byte));
             }
             View::Float(float) if self.options.minor_version == 0 => {
                 let mut text = format_scientific(float, 20);
@@ -234,9 +239,10 @@ impl<'a, 'o, S: Sink> Encoder<'a, 'o, S> {
                 let map = term.as_map().ok_or(EncodeError)?;
                 self.sized(tag::MAP, map.len())?;
                 match map.flat() {
-                    Some((keys, values)) => {
-                        keys.iter().zip(values).try_for_each(|(&key, &value)| self.each([key, value], depth))?
-                    }
+                    Some((keys, values)) => keys
+                        .iter()
+                        .zip(values)
+                        .try_for_each(|(&key, &value)| self.each([key, value], depth))?,
                     None => self.large_map(map, depth)?,
                 }
             }

@@ -388,7 +388,13 @@ pub(super) fn merge<'a>(heap: &'a Heap, older: Map<'a>, newer: Map<'a>) -> Term<
 }
 
 /// Adds the number of keys that both nodes have to `common`.
-fn merge_nodes<'a>(heap: &'a Heap, older: Node<'a>, newer: Node<'a>, depth: u32, common: &mut usize) -> Term<'a> {
+fn merge_nodes<'a>(
+    heap: &'a Heap,
+    older: Node<'a>,
+    newer: Node<'a>,
+    depth: u32,
+    common: &mut usize,
+) -> Term<'a> {
     if depth == BOTTOM {
         let mut pairs: Vec<[Term<'a>; 2]> = [newer.0[1..].as_chunks().0, older.0[1..].as_chunks().0].concat();
         *common += pairs.len();

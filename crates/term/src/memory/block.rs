@@ -42,8 +42,20 @@ pub fn prefer_huge_pages(start: *mut u8, bytes: usize) {
     }
 }
 
+/// Starts to bring memory into the cache. Any address will do.
+#[inline(always)]
+pub fn prefetch(address: u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it reads nothing, and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
+    _ = address;
+}
+
 impl Block {
     /// One spare word lets native code load eight bytes at the end of any bitstring.
+    #[inline]
     fn layout(words: usize) -> Layout {
         Layout::array::<u64>(size_of::<Header>() / 8 + words + 1).expect("a block fits the address space")
     }

@@ -1,5 +1,7 @@
 //! Deep copies of terms. They do not preserve sharing.
 
+use std::ops::Range;
+
 use super::literal;
 use super::off_heap::Handles;
 use crate::depth::Depth;
@@ -68,31 +70,33 @@ fn measure_object(mut word: u64, literals: &Literals, depth: Depth) -> usize {
     }
 }
 
-/// Copies `term` to `start`, and returns the copy's word and the off-heap bytes that it holds.
+/// Copies `term` to `room`. Returns the copy's word, its end, and the off-heap bytes that it holds, or
+/// `None` if it does not fit.
 ///
 /// # Safety
-/// `start` has the room that `measure` gave for the same `literals`, and outlives `handles`.
-#[inline]
+/// `room` may be written, and outlives `handles`.
+#[inline(always)]
 pub(super) unsafe fn copy_to(
     term: Term<'_>,
-    start: *mut u64,
+    room: Range<*mut u64>,
     literals: Literals,
     handles: &Handles,
-) -> (u64, usize) {
-    let mut top = start;
+) -> Option<(u64, *mut u64, usize)> {
+    let mut top = room.start;
     let mut off_heap = 0;
     let mut cursors = Vec::new();
-    // SAFETY: objects are copied whole into the measured room, and then scanned for what they point at.
+    // SAFETY: objects are copied whole into the room, and then scanned for what they point at.
     unsafe {
         let shallow = |word: u64, top: &mut *mut u64| {
             let (from, to) = ((word & !layout::TAG_MASK) as *const u64, *top);
             let size = if word & layout::CONS != 0 { 2 } else { 1 + layout::size_of_object(*from) };
+            *top = Some(to.wrapping_add(size)).filter(|&top| top <= room.end)?;
             copy_words(from, to, size);
-            *top = to.add(size);
-            to as u64 | word & layout::TAG_MASK
+            Some(to as u64 | word & layout::TAG_MASK)
         };
-        let root = if literals.must_copy(term.word()) { shallow(term.word(), &mut top) } else { term.word() };
-        let mut scan = start;
+        let root =
+            if literals.must_copy(term.word()) { shallow(term.word(), &mut top)? } else { term.word() };
+        let mut scan = room.start;
         while scan < top {
             let word = *scan;
             if word & layout::TAG_MASK == layout::HEADER {
@@ -105,12 +109,12 @@ pub(super) unsafe fn copy_to(
                 }
                 scan = scan.add(kind.raw_words(size));
             } else if literals.must_copy(word) {
-                *scan = shallow(word, &mut top);
+                *scan = shallow(word, &mut top)?;
             }
             scan = scan.add(1);
         }
         cursors.into_iter().for_each(|cursor| crate::bits::rebase(cursor));
-        (root, off_heap)
+        Some((root, top, off_heap))
     }
 }
 
@@ -138,14 +142,36 @@ pub(super) unsafe fn copy_words(from: *const u64, to: *mut u64, size: usize) {
 
 impl Heap {
     /// A copy of a term from anywhere. It may share literals, so it belongs on a process's heap.
+    #[inline]
     pub fn copy(&self, term: Term<'_>) -> Term<'_> {
+        term.as_immediate().or_else(|| self.copy_if_room(term)).unwrap_or_else(|| self.copy_measured(term))
+    }
+
+    /// Like `copy`, if that fits in the present block. It takes one pass.
+    #[inline]
+    pub fn copy_if_room(&self, term: Term<'_>) -> Option<Term<'_>> {
+        self.copy_with(term, Literals::share())
+    }
+
+    #[cold]
+    fn copy_measured(&self, term: Term<'_>) -> Term<'_> {
         let literals = Literals::share();
-        let start = self.allocate(measure(term, literals));
-        // SAFETY: the room was just allocated, and the heap drops its handles before its blocks.
+        self.make_room(measure(term, literals));
+        self.copy_with(term, literals).expect("the room was measured")
+    }
+
+    fn copy_with(&self, term: Term<'_>, literals: Literals) -> Option<Term<'_>> {
+        let (start, handles) = (self.allocate(0), Handles::default());
+        // SAFETY: these words are free, and the heap takes over the handles together with them.
         unsafe {
-            let (root, off_heap) = copy_to(term, start, literals, &self.handles);
+            let (root, end, off_heap) =
+                copy_to(term, start..start.wrapping_add(self.free_words()), literals, &handles)?;
+            self.allocate((end as usize - start as usize) / 8);
+            while let Some(handle) = handles.pop() {
+                self.handles.link(handle);
+            }
             self.add_off_heap(off_heap);
-            Term::from_word(root)
+            Some(Term::from_word(root))
         }
     }
 }

@@ -74,16 +74,19 @@ impl Heap {
         self.off_heap_allowance = bytes;
     }
 
+    #[inline]
     pub fn nursery_words(&self) -> usize {
         self.nursery.as_ref().map_or(0, Block::words)
     }
 
     /// The words that the nursery and its overflow take up.
+    #[inline]
     pub fn capacity_words(&self) -> usize {
         self.nursery_words() + self.overflow_words.get()
     }
 
     /// At least as many words as the terms take up.
+    #[inline]
     pub fn used_words(&self) -> usize {
         self.capacity_words() - self.free_words()
     }
@@ -153,10 +156,15 @@ impl Heap {
 
     #[inline(always)]
     pub(crate) fn allocate(&self, words: usize) -> *mut u64 {
+        self.make_room(words);
+        self.top.replace(self.top.get() + words * 8) as *mut u64
+    }
+
+    #[inline(always)]
+    pub(super) fn make_room(&self, words: usize) {
         if self.top.get() + words * 8 > self.end.get() {
             self.overflow(words);
         }
-        self.top.replace(self.top.get() + words * 8) as *mut u64
     }
 
     #[cold]

@@ -92,7 +92,8 @@ impl LiteralArea {
         let start = BASE.load(Ordering::Relaxed) + offsets.start;
         let storage = Storage { addresses: start..start + bytes, handles: Handles::default() };
         // SAFETY: the storage has the measured room, and releases its handles before its memory.
-        let (root, _) = unsafe { copy_to(term, start as *mut u64, Literals::Copy, &storage.handles) };
+        let (root, ..) =
+            unsafe { copy_to(term, start as _..(start + bytes) as _, Literals::Copy, &storage.handles) }?;
         Some(LiteralArea { root, storage: Some(storage) })
     }
 

@@ -9,7 +9,7 @@ mod off_heap;
 mod owned;
 mod ranges;
 
-pub use block::{prefer_huge_pages, release_spare_blocks};
+pub use block::{prefer_huge_pages, prefetch, release_spare_blocks};
 pub use collector::{Collector, OldSpace};
 pub use copy::{copied_size, flat_size};
 pub use heap::Heap;

@@ -49,7 +49,8 @@ impl OwnedTerm {
         if words > 0 {
             let block = owned.block.insert(Block::new(words));
             // SAFETY: the block has the measured room, and is dropped after the handles.
-            owned.root = unsafe { copy_to(term, block.start(), literals, &owned.handles) }.0;
+            let copy = unsafe { copy_to(term, block.start()..block.end(), literals, &owned.handles) };
+            owned.root = copy.expect("the room was measured").0;
         }
         owned
     }

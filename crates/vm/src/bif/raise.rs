@@ -54,6 +54,8 @@ pub(crate) enum Stop<'a> {
         reason: Term<'a>,
         trace: Term<'a>,
     },
+    /// A `receive` waits, and then gets `false`.
+    AwaitMessage,
     /// The arguments are in the context.
     Transfer {
         target: Target,

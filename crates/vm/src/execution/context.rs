@@ -40,6 +40,17 @@ pub struct Execution {
 }
 
 impl Execution {
+    /// A process waits in this state only for the end of a purge.
+    pub fn is_calling_fun(&self) -> bool {
+        matches!(self.next, Next::Callable(callable) if matches!(callable.name, CallableName::Lambda(_)))
+    }
+
+    /// Only while the process has not been entered.
+    #[inline]
+    pub(crate) fn heap_at_rest(&self) -> &Heap {
+        &self.heap
+    }
+
     /// A process that will call `callable` with copies of `arguments`.
     pub fn new(callable: &'static Callable, arguments: &[Term<'_>]) -> Execution {
         const SPARE_WORDS: usize = 16;
@@ -84,7 +95,7 @@ pub struct Context {
     /// What `reductions` started from.
     granted: Cell<i64>,
     pub(super) process: Option<Box<Process>>,
-    raise: Cell<Stop<'static>>,
+    pub(super) raise: Cell<Stop<'static>>,
     /// The arguments of a pending `Stop::Transfer`.
     pub(super) transferred: Cell<Vec<Term<'static>>>,
     pub scheduler: scheduler::Local,

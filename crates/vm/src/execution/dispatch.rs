@@ -230,7 +230,19 @@ impl Context {
     }
 
     /// Carries out the `Raise` of a BIF whose arguments are still in the X registers.
+    #[inline(always)]
     fn bif_stopped(&mut self, bif: &'static Bif) -> Step {
+        if !matches!(self.raise.get_mut(), Stop::AwaitMessage) {
+            return self.carry_out(bif);
+        }
+        self.raise.set(crate::Raise::BADARG.0);
+        self.x.get_mut()[0] = Term::bool(false);
+        self.execution().next = Next::Return;
+        self.before_waiting();
+        Err(Pause::Wait)
+    }
+
+    fn carry_out(&mut self, bif: &'static Bif) -> Step {
         let (stop, cx) = (self.take_raise().0, self.unborrowed());
         let needs_call = matches!(stop, Stop::Fail { .. } | Stop::Transfer { target: Target::Bif(_), .. });
         let mut call = self.execution().origin.take();

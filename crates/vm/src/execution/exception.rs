@@ -49,7 +49,7 @@ impl Context {
             Stop::Exception { class, reason, details } => (class, reason, capture(class, None, details)),
             Stop::Again { class, reason, trace } => (class, reason, trace::reuse(cx, class, trace)),
             Stop::Terminate { reason } => return Err(Pause::Exit { reason }),
-            Stop::Transfer { .. } => {
+            Stop::Transfer { .. } | Stop::AwaitMessage => {
                 let reason = atom!("bad_instruction").term();
                 (Class::Error, reason, capture(Class::Error, None, None))
             }

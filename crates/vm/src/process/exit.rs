@@ -1,21 +1,29 @@
 //! The end of a process.
 
+use std::sync::OnceLock;
+
 use parking_lot::RwLock;
 use purlin_term::{OwnedTerm, Term, atom};
 
 use super::relations::Watched;
 use super::{ExitKind, Signal, registry, report};
-use crate::observer::{self, kinds};
+use crate::observer::{self, Event, kinds};
 use crate::{Class, Context, scheduler, timer};
 
 type ExitHook = fn(&Context, Term<'_>);
 
+static WIND_DOWN: OnceLock<fn(&Context) -> bool> = OnceLock::new();
 static HOOKS: RwLock<Vec<ExitHook>> = RwLock::new(Vec::new());
 
 /// Adds what is called, with the reason, on each exiting process that was given to
 /// [`table::watch_exit`](super::table::watch_exit). Nobody has been told of the exit by then.
 pub fn add_exit_hook(hook: ExitHook) {
     HOOKS.write().push(hook);
+}
+
+/// Sets what such a process does before the hooks, in as many turns as that takes. It says whether it is done.
+pub fn set_wind_down(step: fn(&Context) -> bool) {
+    WIND_DOWN.get_or_init(|| step);
 }
 
 /// The exit reason for an exception that had no handler. An error is also reported.
@@ -30,13 +38,22 @@ pub(crate) fn uncaught_reason(cx: &Context, class: Class, reason: OwnedTerm, tra
     reason
 }
 
-/// Ends the process that `cx` has entered, tells those concerned, and frees it.
+/// Ends the process that `cx` has entered, tells those concerned, and frees it. If it has much to give up,
+/// it is only queued for another turn.
 pub(crate) fn finish(cx: &mut Context, reason: &OwnedTerm) {
     let pid = cx.process().pid;
     if cx.process().is_system {
         scheduler::crash(&format!("System process {} terminated: {}", pid.term(), reason.get()));
     }
     let attachments = cx.process().slot.begin_exit();
+    if attachments.was_exiting {
+        cx.observe(kinds::RELATIONS, || Event::WindingDown { is_in: true });
+    }
+    if attachments.is_watched && WIND_DOWN.get().is_some_and(|step| !step(cx)) {
+        cx.doom(reason.clone());
+        cx.observe(kinds::RELATIONS, || Event::WindingDown { is_in: false });
+        return scheduler::make_runnable(cx.leave());
+    }
     let mut departure = if cx.is_observed(kinds::RELATIONS) {
         observer::active().and_then(|it| it.exit(cx, reason.get()))
     } else {

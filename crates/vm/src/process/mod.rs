@@ -20,15 +20,16 @@ pub mod table;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use exit::add_exit_hook;
+pub use exit::{add_exit_hook, set_wind_down};
 pub(crate) use exit::{finish, uncaught_reason};
 pub(crate) use literals::release_literals_when_dropped;
 pub use mailbox::EncodedMessage;
 use parking_lot::RwLock;
 use purlin_term::memory::Collector;
 use purlin_term::{Atom, Callable, OwnedTerm, Pid, Term, atom};
+pub use receive::send;
 pub use request::{Responder, request, request_with_priority};
-pub use signal::{Address, ExitKind, Signal, send, send_signal};
+pub use signal::{Address, ExitKind, Signal, send_signal};
 
 use self::dictionary::Dictionary;
 use self::mailbox::Mailbox;

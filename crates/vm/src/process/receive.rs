@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use purlin_term::{OwnedTerm, Term, atom};
 
-use super::Process;
 use super::mailbox::Body;
+use super::{Process, Signal, table};
 use crate::observer::{Event, kinds};
-use crate::{BifResult, Context, Raise, bif, time, timer};
+use crate::{BifResult, Context, Raise, bif, scheduler, time, timer};
 
 /// The time limit of a `receive`. Ending one leaves its timer running, and a later `receive` reuses
 /// that timer if it fires soon enough, so most set and cancel nothing. Times are monotonic; 0 is none.
@@ -148,11 +148,71 @@ impl Context {
             self.handle_signals();
             return self.post(message, false);
         }
-        // SAFETY: it goes straight into the queue.
+        match table::unpark(to) {
+            Some(receiver) => self.hand_over(receiver, message),
+            None => _ = super::send_signal(to, Signal::Message(self.detach(message))),
+        }
+    }
+
+    /// Sends a message through an alias of `owner`.
+    #[inline]
+    pub fn send_to_alias<'a>(
+        &'a self,
+        owner: purlin_term::Pid,
+        alias: u64,
+        message: Term<'a>,
+        priority: bool,
+    ) {
+        let Some(receiver) = (!priority).then(|| table::unpark(owner)).flatten() else {
+            super::send_signal(
+                owner,
+                Signal::AliasMessage { alias, priority, message: self.detach(message) },
+            );
+            return;
+        };
+        let is_active = receiver.relations().use_alias(owner, alias).is_some();
+        if is_active { self.hand_over(receiver, message) } else { scheduler::make_runnable(receiver) }
+    }
+
+    /// The copy must go straight to a process.
+    #[inline]
+    fn detach(&self, message: Term<'_>) -> OwnedTerm {
+        // SAFETY: both callers put it in a queue of signals or a mailbox.
         let message = unsafe { OwnedTerm::for_process(message) };
         self.charge(4 + message.words() / 16);
-        super::send(to, message);
+        message
     }
+
+    /// Copies a message straight to the heap of a process that was asleep, if it has the room.
+    #[inline]
+    fn hand_over(&self, receiver: Box<Process>, message: Term<'_>) {
+        let heap = receiver.execution.heap_at_rest();
+        let before = heap.used_words();
+        // SAFETY: the mailbox shows it to the collector.
+        let body = match heap.copy_if_room(message).map(|copy| unsafe { copy.extend() }) {
+            Some(copy) => {
+                self.charge(4 + (heap.used_words() - before) / 16);
+                Body::OnHeap(copy)
+            }
+            None => self.detach(message).into(),
+        };
+        wake_with(receiver, body);
+    }
+}
+
+#[inline(always)]
+fn wake_with(mut receiver: Box<Process>, message: Body) {
+    receiver.mailbox.get_mut().push(message);
+    receiver.waiting.set(false);
+    scheduler::make_runnable(receiver);
+}
+
+/// Sends a message from any thread. False if the process is gone.
+#[inline]
+pub fn send(to: purlin_term::Pid, message: OwnedTerm) -> bool {
+    let Some(receiver) = table::unpark(to) else { return super::send_signal(to, Signal::Message(message)) };
+    wake_with(receiver, message.into());
+    true
 }
 
 /// `loop_rec`: the message at the scan position, on the heap, or any error if there is none.
@@ -193,7 +253,7 @@ pub fn wait_for_message<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a,
     if cx.process().mailbox.borrow().has_unseen() {
         return Ok(false);
     }
-    is_time_up(cx, timeout)?.then_some(true).ok_or_else(|| cx.wait_then(&bif::IDENTITY, &[Term::bool(false)]))
+    is_time_up(cx, timeout)?.then_some(true).ok_or_else(|| Raise(bif::Stop::AwaitMessage))
 }
 
 /// The wait of a `receive` with no clauses, which messages do not end.

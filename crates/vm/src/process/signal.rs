@@ -150,12 +150,6 @@ impl Signal {
     }
 }
 
-/// Sends a message from any thread. False if the process is gone.
-#[inline]
-pub fn send(to: Pid, message: OwnedTerm) -> bool {
-    send_signal(to, Signal::Message(message))
-}
-
 /// Sends a signal from any thread. False if the process is gone.
 #[inline]
 pub fn send_signal(to: Pid, signal: Signal) -> bool {

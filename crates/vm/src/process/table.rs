@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use purlin_term::{Atom, Pid};
 
 use super::{Process, Signal};
+use crate::brief_lock::BriefLock;
 use crate::observer::kinds;
 use crate::scheduler;
 
@@ -42,7 +43,7 @@ thread_local!(static FREE: RefCell<Vec<Pid>> = const { RefCell::new(Vec::new()) 
 pub(super) struct Slot {
     /// The occupant's pid plus one, or 0. It changes only under the lock.
     occupant: AtomicU64,
-    state: Mutex<State>,
+    state: BriefLock<State>,
     /// Exit signals that have been sent, and not yet found harmless.
     exits_in_flight: AtomicU32,
     has_signals: AtomicBool,
@@ -63,6 +64,7 @@ struct State {
 
 /// What others have attached to a process that is exiting.
 pub(super) struct Attachments {
+    pub was_exiting: bool,
     pub is_named: bool,
     pub is_watched: bool,
     pub has_timers: bool,
@@ -231,30 +233,42 @@ pub(super) fn deliver(pid: Pid, signal: Signal) -> Result<(), Signal> {
     if !slot.holds(pid) {
         return Err(signal);
     }
-    let parked = match (state.parked.take(), signal) {
-        // Whoever unparks a process owns it, and no signal can be ahead of this one.
-        (Some(mut process), Signal::Message(message))
-            if slot.observed.load(Relaxed) & kinds::ARRIVALS == 0 =>
-        {
-            drop(state);
-            process.mailbox.get_mut().push(message.into());
-            process.waiting.set(false);
-            Some(process)
+    // A sleeper has no signals ahead of these, and need not wake for them.
+    match (&state.parked, &signal) {
+        (Some(process), &Signal::Monitor { watcher, id }) => {
+            process.relations().watchers.insert(id, watcher);
+            return Ok(());
         }
-        (parked, signal) => {
-            if signal.is_exit() {
-                slot.exits_in_flight.fetch_add(1, Relaxed);
-            }
-            state.signals.push(signal);
-            slot.has_signals.store(true, Release);
-            drop(state);
-            parked
+        (Some(process), Signal::Demonitor { id }) => {
+            process.relations().watchers.remove(id);
+            return Ok(());
         }
-    };
+        _ if signal.is_exit() => _ = slot.exits_in_flight.fetch_add(1, Relaxed),
+        _ => {}
+    }
+    state.signals.push(signal);
+    slot.has_signals.store(true, Release);
+    let parked = state.parked.take();
+    drop(state);
     if let Some(process) = parked {
         scheduler::make_runnable(process);
     }
     Ok(())
+}
+
+/// Takes a process that is asleep and whose messages nobody observes. The caller may add to its mailbox,
+/// since no signal can be ahead, and must then make it runnable or park it.
+#[inline]
+pub(super) fn unpark(pid: Pid) -> Option<Box<Process>> {
+    let slot = slot_of(pid).filter(|slot| !slot.has_signals())?;
+    let mut state = slot.state.lock();
+    state.parked.take_if(|process| process.pid == pid && slot.observed.load(Relaxed) & kinds::ARRIVALS == 0)
+}
+
+/// The length of the mailbox, if the process is asleep and so need not be asked.
+pub fn message_count_of_sleeper(pid: Pid) -> Option<usize> {
+    let state = slot_of(pid)?.state.lock();
+    state.parked.as_ref().filter(|process| process.pid == pid).map(|process| process.message_count())
 }
 
 /// Leaves the process in its slot until a signal comes, or gives it back if one has.
@@ -297,8 +311,8 @@ impl Slot {
     /// From here on, nothing more can be attached.
     pub fn begin_exit(&self) -> Attachments {
         let mut state = self.state.lock();
-        state.is_exiting = true;
         Attachments {
+            was_exiting: std::mem::replace(&mut state.is_exiting, true),
             is_named: state.is_named,
             is_watched: state.is_watched,
             has_timers: self.has_timers.load(Relaxed),

@@ -1,6 +1,7 @@
 //! Threads for work that would hold up a scheduler. They start when they are first needed.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 use purlin_term::Pid;
@@ -9,7 +10,7 @@ use super::activity::{self, Activity, ThreadKind};
 use super::{Levels, spawn_with_stack};
 use crate::observer::{self, Event, kinds};
 use crate::process::Priority;
-use crate::{BifResult, Context, Raise};
+use crate::{BifResult, Context, Raise, time};
 
 /// For long computations.
 pub static DIRTY_CPU: Pool = Pool::new("dirty cpu", ThreadKind::DirtyCpu, 1);
@@ -38,6 +39,8 @@ pub struct Pool {
     kind: ThreadKind,
     state: Mutex<State>,
     has_jobs: Condvar,
+    /// A thread is looking out for the next job, and whoever clears this need wake none.
+    is_expecting: AtomicBool,
 }
 
 struct State {
@@ -51,7 +54,7 @@ struct State {
 impl Pool {
     const fn new(name: &'static str, kind: ThreadKind, size: usize) -> Pool {
         let state = Mutex::new(State { jobs: Levels::new(), size, stack_bytes: 0, threads: 0, running: 0 });
-        Pool { name, kind, state, has_jobs: Condvar::new() }
+        Pool { name, kind, state, has_jobs: Condvar::new(), is_expecting: AtomicBool::new(false) }
     }
 
     /// How many jobs may run at once.
@@ -88,12 +91,20 @@ impl Pool {
         let needs_thread = state.threads < state.size.min(state.running + state.jobs.len());
         let index = state.threads;
         state.threads += usize::from(needs_thread);
-        let stack_bytes = state.stack_bytes;
+        let (stack_bytes, is_expected) = (state.stack_bytes, self.is_expecting.swap(false, Relaxed));
         drop(state);
         if needs_thread {
             spawn_with_stack(self.name, stack_bytes, move || self.serve(index));
-        } else {
+        } else if !is_expected {
             self.has_jobs.notify_one();
+        }
+    }
+
+    fn expect_job(&self) {
+        const NANOSECONDS: u64 = 20_000;
+        let end = time::monotonic() + NANOSECONDS;
+        while self.is_expecting.load(Relaxed) && time::monotonic() < end {
+            std::hint::spin_loop();
         }
     }
 
@@ -106,6 +117,11 @@ impl Pool {
                 state.running += 1;
                 parking_lot::MutexGuard::unlocked(&mut state, job);
                 state.running -= 1;
+                // A process that has had one answer often asks again at once.
+                if state.jobs.len() == 0 && super::online() > 1 && !self.is_expecting.swap(true, Relaxed) {
+                    parking_lot::MutexGuard::unlocked(&mut state, || self.expect_job());
+                    self.is_expecting.store(false, Relaxed);
+                }
             } else {
                 let _asleep = activity::sleep();
                 self.has_jobs.wait(&mut state);

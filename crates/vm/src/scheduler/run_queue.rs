@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::Mutex;
-
+use crate::brief_lock::BriefLock;
 use crate::process::{Priority, Process};
 
 /// A low-priority process runs once for this many normal ones.
@@ -81,7 +80,7 @@ impl<T> Levels<T> {
 
 #[derive(Default)]
 pub(super) struct RunQueue {
-    levels: Mutex<Levels<Box<Process>>>,
+    levels: BriefLock<Levels<Box<Process>>>,
     length: AtomicUsize,
 }
 

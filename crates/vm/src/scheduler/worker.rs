@@ -51,8 +51,10 @@ pub(super) fn run(index: usize) {
 pub(super) fn take_turn(me: &Shared, cx: &mut Context, process: Box<Process>) {
     add(&me.counters.context_switches, 1);
     cx.enter(process);
-    match run_time_slice(me, cx) {
-        Some(reason) => process::finish(cx, &reason),
+    let mut exit_reason = None;
+    run_time_slice(me, cx, &mut exit_reason);
+    match &exit_reason {
+        Some(reason) => process::finish(cx, reason),
         None => set_aside(cx),
     }
     // Passing an epoch drops garbage, which may leave more chores.
@@ -73,37 +75,35 @@ fn add(counter: &AtomicU64, amount: u64) {
     counter.store(counter.load(Relaxed) + amount, Relaxed);
 }
 
-/// Returns the exit reason if the process has ended.
-#[inline]
-fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
+/// Leaves the exit reason in `reason` if the process has ended. Returning it would cost every turn a copy.
+#[inline(always)]
+fn run_time_slice(me: &Shared, cx: &mut Context, reason: &mut Option<OwnedTerm>) {
     cx.handle_signals();
     if cx.process().has_work_at_rest() {
-        if let Some(reason) = cx.serve_requests() {
-            return Some(reason);
+        *reason = cx.serve_requests();
+        if reason.is_some() {
+            return;
         }
         // A request ends the time slice, and a stream of them must not starve the process.
         cx.renew_time_slice();
     }
     if cx.process().held_back_by.take().is_some() || !cx.process().can_run() {
-        return None;
+        return;
     }
     if observer::active().is_some() {
         cx.leave_withdrawn_code();
         cx.observe(kinds::SCHEDULING, || Event::In);
     }
     let before = cx.reductions_used();
-    let reason = match cx.run() {
-        Pause::Yield => None,
-        Pause::Wait => {
-            cx.process().waiting.set(true);
-            None
+    match cx.run() {
+        Pause::Yield => {}
+        Pause::Wait => cx.process().waiting.set(true),
+        Pause::Exit { reason: term } => *reason = Some(OwnedTerm::new(term)),
+        Pause::Uncaught { class, reason: term, trace } => {
+            let (term, trace) = (OwnedTerm::new(term), OwnedTerm::new(trace));
+            *reason = Some(process::uncaught_reason(cx, class, term, &trace));
         }
-        Pause::Exit { reason } => Some(OwnedTerm::new(reason)),
-        Pause::Uncaught { class, reason, trace } => {
-            let (reason, trace) = (OwnedTerm::new(reason), OwnedTerm::new(trace));
-            Some(process::uncaught_reason(cx, class, reason, &trace))
-        }
-    };
+    }
     add(&me.counters.reductions, cx.reductions_used().saturating_sub(before));
     if reason.is_none() {
         cx.observe(kinds::SCHEDULING, || Event::Out);
@@ -112,7 +112,9 @@ fn run_time_slice(me: &Shared, cx: &mut Context) -> Option<OwnedTerm> {
         cx.handle_signals();
     }
     // An exit signal that was handled during the time slice came first.
-    if cx.process().is_doomed() { cx.serve_requests() } else { reason }
+    if cx.process().is_doomed() {
+        *reason = cx.serve_requests();
+    }
 }
 
 #[inline]

@@ -24,8 +24,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use purlin_term::{Atom, Heap, OwnedTerm, Pid, Port, Term, atom};
 use purlin_vm::process;
-use purlin_vm::timer::{self, TimerId};
 use purlin_vm::process::ports::{Channel, Transmitter};
+use purlin_vm::timer::{self, TimerId};
 
 use super::request::Reader;
 use super::{Driver, OpenPort};

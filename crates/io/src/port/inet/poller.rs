@@ -20,7 +20,8 @@ use super::Shared;
 
 const INTERRUPTION: u64 = u64::MAX;
 /// Events are edge-triggered: the next comes only when more has arrived, or when there is room again.
-const INTEREST: EventFlags = EventFlags::IN.union(EventFlags::OUT).union(EventFlags::RDHUP).union(EventFlags::ET);
+const INTEREST: EventFlags =
+    EventFlags::IN.union(EventFlags::OUT).union(EventFlags::RDHUP).union(EventFlags::ET);
 
 struct Poller {
     set: OwnedFd,
@@ -53,7 +54,9 @@ pub fn add(id: Port, descriptor: &socket2::Socket, socket: &Arc<Shared>) -> io::
 
 /// Has the socket's last event come again, after those of the others.
 pub fn repeat_event(id: Port, descriptor: &socket2::Socket) {
-    POLLER.get().inspect(|poller| _ = epoll::modify(&poller.set, descriptor, EventData::new_u64(id.0), INTEREST));
+    POLLER
+        .get()
+        .inspect(|poller| _ = epoll::modify(&poller.set, descriptor, EventData::new_u64(id.0), INTEREST));
 }
 
 pub fn remove(id: Port, descriptor: &socket2::Socket) {
