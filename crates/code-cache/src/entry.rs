@@ -6,7 +6,7 @@ use purlin_term::Atom;
 use purlin_vm::code::profile::SavedProfile;
 use purlin_vm::code::{self, Function};
 use purlin_vm::native::{
-    Artifact, Effort, Relocation, RelocationKind, Restored, Site, Symbol, is_kept_quick,
+    Artifact, Effort, Relocation, RelocationKind, Restored, Site, StateTable, Symbol, is_kept_quick,
 };
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,10 @@ struct Entry<'a> {
     entry: usize,
     fun_entry: usize,
     frame_words: usize,
-    sites: Vec<(usize, Site<u32, u32, u32, u32>)>,
+    sites: Vec<(usize, Site<u32>)>,
+    #[serde(with = "serde_bytes")]
+    states: &'a [u8],
+    state_symbols: Vec<u32>,
     calls: u32,
     /// For each instruction, with the one fun that it has called.
     profile: Vec<(SavedProfile, Option<u32>)>,
@@ -42,10 +45,10 @@ pub fn encode(function: &'static Function, artifact: &Artifact) -> Option<Vec<u8
         .map(|relocation| Some((relocation.offset, relocation.kind, namer.index(relocation.symbol)?)))
         .collect::<Option<_>>()?;
     let sites = (artifact.sites.iter())
-        .map(|(offset, site)| {
-            Some((*offset, site.clone().renamed(&mut |symbol: Symbol| namer.index(symbol))?))
-        })
+        .map(|(offset, site)| Some((*offset, site.renamed(|function| namer.index(function.into()))?)))
         .collect::<Option<_>>()?;
+    let state_symbols =
+        artifact.states.symbols.iter().map(|&symbol| namer.index(symbol)).collect::<Option<_>>()?;
     let profiled = function.code().instructions.iter().filter(|_| artifact.effort.speculate);
     let profile = profiled
         .map(|instruction| {
@@ -56,9 +59,21 @@ pub fn encode(function: &'static Function, artifact: &Artifact) -> Option<Vec<u8
         })
         .collect();
     let &Artifact { effort, entry, fun_entry, frame_words, ref bytes, .. } = artifact;
-    let (names, calls) = (namer.names, function.calls());
-    let entry =
-        Entry { names, effort, bytes, relocations, entry, fun_entry, frame_words, sites, calls, profile };
+    let (names, calls, states) = (namer.names, function.calls(), &artifact.states.bytes[..]);
+    let entry = Entry {
+        names,
+        effort,
+        bytes,
+        relocations,
+        entry,
+        fun_entry,
+        frame_words,
+        sites,
+        states,
+        state_symbols,
+        calls,
+        profile,
+    };
     postcard::to_stdvec(&(inlined, entry)).ok()
 }
 
@@ -78,8 +93,20 @@ pub unsafe fn decode(function: &'static Function, bytes: &[u8]) -> Option<Restor
     };
     let inlined = inlined.into_iter().map(loaded).collect::<Option<Vec<Arc<_>>>>()?;
     let modules = [&[function.hold()], &inlined[..]].concat();
-    let Entry { names, effort, bytes, relocations, entry, fun_entry, frame_words, sites, calls, profile } =
-        postcard::from_bytes(rest).ok()?;
+    let Entry {
+        names,
+        effort,
+        bytes,
+        relocations,
+        entry,
+        fun_entry,
+        frame_words,
+        sites,
+        states,
+        state_symbols,
+        calls,
+        profile,
+    } = postcard::from_bytes(rest).ok()?;
     // SAFETY: the keys are the same, and the artifact holds the modules.
     let symbols = names.iter().map(|name| unsafe { name.resolve(&modules) }).collect::<Option<Vec<_>>>()?;
     let mut symbol = |index: u32| symbols.get(index as usize).copied();
@@ -88,8 +115,9 @@ pub unsafe fn decode(function: &'static Function, bytes: &[u8]) -> Option<Restor
         .collect::<Option<_>>()?;
     let sites = sites
         .into_iter()
-        .map(|(offset, site)| Some((offset, site.renamed(&mut symbol)?)))
+        .map(|(offset, site)| Some((offset, site.renamed(|index| symbol(index)?.try_into().ok())?)))
         .collect::<Option<_>>()?;
+    let symbols = state_symbols.into_iter().map(&mut symbol).collect::<Option<_>>()?;
     for ((saved, callee), instruction) in profile.into_iter().zip(&function.code().instructions) {
         instruction
             .absorb_profile(saved, callee.and_then(&mut symbol).and_then(|callee| callee.try_into().ok()));
@@ -102,6 +130,7 @@ pub unsafe fn decode(function: &'static Function, bytes: &[u8]) -> Option<Restor
         fun_entry,
         frame_words,
         sites,
+        states: StateTable { bytes: states.to_vec(), symbols },
         inlined,
     };
     Some(Restored { artifact, calls })

@@ -61,7 +61,8 @@ impl Context {
             Location::Slot(index) => unsafe { *slots.add(index as usize) },
         };
         let mut values = SmallVec::<[Term<'static>; 32]>::new();
-        for recipe in &site.values {
+        let state = site.state.get();
+        for recipe in &state.values {
             let built = |index: &u32| values[*index as usize];
             let value = match recipe {
                 // SAFETY: the compiler says that a term is there.
@@ -89,7 +90,7 @@ impl Context {
         }
 
         self.stack.pop(site.frame_words as usize);
-        let mut registers = site.registers.iter().map(|&index| values[index as usize]);
+        let mut registers = state.registers.iter().map(|&index| values[index as usize]);
         for frame in &site.frames {
             self.stack.reserve(frame.y as usize);
             registers.by_ref().take(frame.y as usize).for_each(|value| self.stack.push(value.word()));

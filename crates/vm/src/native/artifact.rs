@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use purlin_term::{Callable, Term};
 
-use super::{Effort, Executable, Site};
+use super::{Effort, Executable, Site, StateTable};
 use crate::Bif;
 use crate::code::{Function, Module};
 
@@ -84,6 +84,7 @@ pub struct Artifact {
     pub frame_words: usize,
     /// By the offset of the return address. No two are within eight bytes.
     pub sites: Vec<(usize, Site)>,
+    pub states: StateTable,
     /// The other modules whose functions or literals the code refers to.
     pub inlined: Vec<Arc<Module>>,
 }
@@ -101,7 +102,20 @@ pub(crate) struct NativeCode {
 impl Artifact {
     /// `None` if the memory for code is used up.
     pub(crate) fn link(self, stubs: &[usize]) -> Option<NativeCode> {
-        let Artifact { mut bytes, relocations, entry, fun_entry, frame_words, sites, inlined, .. } = self;
+        let Artifact {
+            mut bytes,
+            relocations,
+            entry,
+            fun_entry,
+            frame_words,
+            mut sites,
+            states,
+            inlined,
+            ..
+        } = self;
+        let states = Arc::new(states);
+        sites.shrink_to_fit();
+        sites.iter_mut().for_each(|(_, site)| site.state.link(&states));
         let memory = Executable::reserve(bytes.len()).ok()?;
         let start = memory.address();
         for Relocation { offset, kind, symbol } in relocations {

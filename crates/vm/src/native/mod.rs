@@ -7,6 +7,7 @@ mod compiler_thread;
 mod memory;
 mod optimize;
 mod site;
+mod states;
 mod tiering;
 
 pub(crate) use archive::ShelfSlot;
@@ -18,5 +19,6 @@ pub use backend::{Backend, Effort, JitMode, Left, Quick, Settings, Stubs, instal
 pub use memory::Executable;
 pub(crate) use memory::site_at;
 pub use site::{CAUGHT, FrameState, Handler, Location, Recipe, Site, SiteKind};
+pub use states::{PackedState, StatePacker, StateTable};
 pub use tiering::PROVISIONAL_CALLS_LEFT;
 pub(crate) use tiering::{Tiering, is_enabled};

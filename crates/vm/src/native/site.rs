@@ -4,15 +4,16 @@ use purlin_term::layout::Kind;
 use purlin_term::{Callable, Term};
 use serde::{Deserialize, Serialize};
 
+use super::PackedState;
 use crate::Bif;
 use crate::code::Function;
 use crate::code::bytecode::Position;
 
 /// A call or an exit. It describes the native frame in terms of the interpreter's, inlined ones included.
 ///
-/// The parameters are how it refers to functions, terms, callables and BIFs. Stored code numbers them.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Site<F = &'static Function, T = Term<'static>, C = &'static Callable, B = &'static Bif> {
+/// The parameter is how it refers to functions. Stored code numbers them.
+#[derive(Serialize, Deserialize)]
+pub struct Site<F = &'static Function> {
     /// The frame's size, its return address aside.
     pub frame_words: u32,
     /// At a call, the slots that hold terms.
@@ -24,9 +25,7 @@ pub struct Site<F = &'static Function, T = Term<'static>, C = &'static Callable,
     pub generation: u32,
     /// The outermost first.
     pub frames: Box<[FrameState<F>]>,
-    /// Indexes into `values`. For each frame: the Y registers from the last, the X registers, the float registers.
-    pub registers: Box<[u32]>,
-    pub values: Box<[Recipe<Location, T, C, B>]>,
+    pub state: PackedState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -127,37 +126,15 @@ impl<Place, T, C, B> Recipe<Place, T, C, B> {
     }
 }
 
-impl<F, T, C, B> Site<F, T, C, B> {
-    /// The same site, with what it refers to in other terms.
-    pub fn renamed<From, To, F2: TryFrom<To>, T2: TryFrom<To>, C2: TryFrom<To>, B2: TryFrom<To>>(
-        self,
-        rename: &mut impl FnMut(From) -> Option<To>,
-    ) -> Option<Site<F2, T2, C2, B2>>
-    where
-        F: Into<From>,
-        T: Into<From>,
-        C: Into<From>,
-        B: Into<From>,
-    {
-        let Site { frame_words, roots, kind, handler, owner, generation, frames, registers, values } = self;
-        let frame = |FrameState { function, position, y, x, floats }| {
-            Some(FrameState { function: renamed(function, rename)?, position, y, x, floats })
+impl<F: Copy> Site<F> {
+    /// The same site, with other names for its functions.
+    pub fn renamed<To>(&self, mut rename: impl FnMut(F) -> Option<To>) -> Option<Site<To>> {
+        let &Site { frame_words, kind, handler, owner, generation, .. } = self;
+        let frame = |&FrameState { function, position, y, x, floats }| {
+            Some(FrameState { function: rename(function)?, position, y, x, floats })
         };
-        let frames = frames.into_iter().map(frame).collect::<Option<_>>()?;
-        let values = values
-            .into_iter()
-            .map(|recipe| recipe.converted(|place| place, rename))
-            .collect::<Option<_>>()?;
-        Some(Site {
-            frame_words,
-            roots,
-            kind,
-            handler,
-            owner: renamed(owner, rename)?,
-            generation,
-            frames,
-            registers,
-            values,
-        })
+        let frames = self.frames.iter().map(frame).collect::<Option<_>>()?;
+        let (roots, state) = (self.roots.clone(), self.state.unlinked());
+        Some(Site { frame_words, roots, kind, handler, owner: rename(owner)?, generation, frames, state })
     }
 }

@@ -7,7 +7,7 @@ mod sites;
 use purlin_term::layout;
 use purlin_vm::code::Function;
 use purlin_vm::execution::offsets;
-use purlin_vm::native::{Artifact, Effort, PROVISIONAL_CALLS_LEFT, Site, Symbol};
+use purlin_vm::native::{Artifact, Effort, PROVISIONAL_CALLS_LEFT, Site, StatePacker, Symbol};
 use regalloc2::{Allocation, Edit, InstPosition, Output, RegClass};
 use smallvec::SmallVec;
 
@@ -61,6 +61,7 @@ struct Emitter<'a> {
     tables_to_emit: Vec<(Label, usize)>,
     exits: Vec<PendingExit<'a>>,
     sites: Vec<(usize, Site)>,
+    states: StatePacker,
 }
 
 pub fn emit(
@@ -88,10 +89,11 @@ pub fn emit(
         tables_to_emit: Vec::new(),
         exits: Vec::new(),
         sites: Vec::new(),
+        states: StatePacker::default(),
     };
     emitter.find_destinations();
     let (fun_entry, entry) = emitter.function();
-    let Emitter { asm, sites, .. } = emitter;
+    let Emitter { asm, sites, states, .. } = emitter;
     let (frame_words, inlined) = (allocation.num_spillslots, tables.inlined.clone());
     Artifact {
         effort,
@@ -101,6 +103,7 @@ pub fn emit(
         fun_entry,
         frame_words,
         sites,
+        states: states.finish(),
         inlined,
     }
 }

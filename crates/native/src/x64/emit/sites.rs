@@ -81,8 +81,7 @@ impl<'a> Emitter<'a> {
             owner: self.function,
             generation: self.effort.generation,
             frames: shape.frames[..].into(),
-            registers: state.values[..].into(),
-            values: state.parts.iter().map(recipe).collect(),
+            state: self.states.pack(&state.values, state.parts.iter().map(recipe)),
         };
         self.sites.push((self.asm.offset(), site));
     }

@@ -352,6 +352,7 @@ impl<'a> Translator<'a> {
             self.emit(Op::Jump { to: end });
         }
         let Translator { mut code, mut constants, labels, heap, .. } = self;
+        code.instructions.shrink_to_fit();
         let jumps = code.instructions.iter_mut().filter_map(|instruction| instruction.op.target_mut());
         jumps
             .chain(code.cases.iter_mut().map(|case| &mut case.1))
