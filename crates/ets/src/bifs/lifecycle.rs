@@ -59,7 +59,7 @@ fn make_table(name: Atom, owner: Pid, options: List<'_>) -> Option<Table> {
                     ("true" | "false" | "auto", []) => (value.as_atom()?, None),
                     ("debug_hash_fixed_number_of_locks", [count]) => {
                         let count = count.decode::<usize>().filter(|count| (1..=1 << 15).contains(count))?;
-                        (atom::TRUE, Some(1 << count.ilog2()))
+                        (atom!("auto"), Some(1 << count.ilog2()))
                     }
                     _ => return None,
                 }

@@ -64,7 +64,8 @@ pub fn retire(garbage: Box<dyn Send>) {
     let mut queue = GARBAGE.lock();
     queue.push_back((EPOCH.fetch_add(1, SeqCst) + 1, garbage));
     drop(queue);
-    if !balance::is_scheduler_thread() {
+    // An active scheduler will see to it when its time slice ends.
+    if !balance::current().is_some_and(|me| me.epoch.is_active()) {
         collect();
     }
 }
