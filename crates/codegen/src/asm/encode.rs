@@ -134,7 +134,15 @@ impl<'a, 'e> Encoder<'a, 'e> {
         let label = function.label_base + ENTRY;
         let entry = Export { name: self.atom(function.name.name), arity: function.name.arity, label };
         if function.is_exported { self.out.exports.push(entry) } else { self.out.locals.push(entry) }
+        let mut line = None;
         for instruction in &function.code {
+            // A line holds for all the code up to the next, whichever way that is reached.
+            if let Some(&Arg::Line(at)) = instruction.args.first()
+                && line.replace((at.file, at.line)) == Some((at.file, at.line))
+                && instruction.opcode == Opcode::Line
+            {
+                continue;
+            }
             self.out.code.opcode(instruction.opcode);
             self.out.lines.has_executable_lines |= instruction.opcode == Opcode::ExecutableLine;
             match instruction.args[..] {

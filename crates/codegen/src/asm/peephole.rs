@@ -38,15 +38,6 @@ pub fn tidy(code: &mut Vec<Instruction<'_>>, labels: u32) -> u32 {
     drop_unreached(code, labels);
     rebuild(code, skip_jump);
     drop_unreached(code, labels);
-    let mut line = None;
-    code.retain(|instruction| match instruction.args[..] {
-        // A line holds for all the code up to the next, whichever way that is reached.
-        [Arg::Line(at)] => line.replace((at.file, at.line)) != Some((at.file, at.line)),
-        _ => {
-            line = line.filter(|_| instruction.opcode != Opcode::ExecutableLine);
-            true
-        }
-    });
     rebuild(code, join);
     let (mut numbers, mut count) = (vec![0; labels as usize], 0);
     for label in code.iter().filter_map(Instruction::defined_label) {

@@ -138,9 +138,16 @@ impl Assembly<'_, '_> {
     fn write_function(&self, out: &mut Formatter<'_>, function: &Function<'_>) -> Result {
         let (name, base) = (function.name, function.label_base);
         writeln!(out, "\n{{function, {}, {}, {}}}.", atom(name.name), name.arity, base + ENTRY)?;
-        for instruction in &function.code {
+        let has_handlers = function.code.iter().any(|it| matches!(it.opcode, Opcode::Try | Opcode::Catch));
+        for (index, instruction) in function.code.iter().enumerate() {
             let indent = if instruction.opcode == Opcode::Label { "  " } else { "    " };
-            writeln!(out, "{indent}{}.", self.instruction_text(instruction, base))?;
+            let mut text = self.instruction_text(instruction, base);
+            // Without scopes, OTP's assembler would share code between the inside of a `try` and the outside.
+            if has_handlers && instruction.opcode == Opcode::Line && index > 1 {
+                let comma = if text.ends_with("[]}") { "" } else { "," };
+                text = text.replacen('[', &format!("[{{scope,[{index}]}}{comma}"), 1);
+            }
+            writeln!(out, "{indent}{text}.")?;
             if let (Opcode::Label, [Arg::Label(ENTRY)], Some(index)) = (instruction.opcode, &instruction.args[..], function.accepts_context) {
                 writeln!(out, "    {{'%',{{var_info,{{x,{index}}},[accepts_match_context]}}}}.")?;
             }

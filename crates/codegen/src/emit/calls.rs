@@ -102,7 +102,7 @@ impl<'a> Emitter<'a, '_> {
             Exception::Again => Opcode::Raise,
             Exception::IfClause | Exception::Unreachable => Opcode::IfEnd,
         };
-        self.line(value);
+        emit!(self, Line, Arg::Line(self.routine.places[value.index()]));
         self.push(opcode, args.iter().map(|&arg| self.source(arg)).collect());
     }
 

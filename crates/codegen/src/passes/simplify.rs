@@ -96,10 +96,13 @@ impl<'a> Simplifier<'a, '_> {
 
     /// A contradiction is ignored: it shows that the code will not run, which is not worth exploiting.
     fn learn(&mut self, value: Value, change: impl FnOnce(Fact) -> Fact) {
-        if as_constant(self.code, value).is_some() {
-            return;
+        if as_constant(self.code, value).is_none() {
+            self.narrow(value, change(self.facts[value.index()]));
         }
-        let (old, new) = (self.facts[value.index()], change(self.facts[value.index()]));
+    }
+
+    fn narrow(&mut self, value: Value, new: Fact) {
+        let old = self.facts[value.index()];
         if new != old && !new.is_nothing() {
             self.undo.push((value, old));
             self.facts[value.index()] = new;

@@ -31,7 +31,7 @@ fn format(segment: &ast::Segment) -> (Format, Option<Term<'static>>) {
     (Format { unit: unit.unwrap_or(usual_unit), ..format }, size)
 }
 
-fn characters(text: &str) -> impl Iterator<Item = Term<'static>> {
+fn characters<'a>(text: &str) -> impl Iterator<Item = Term<'a>> {
     text.chars().map(|character| Term::int(character as i32))
 }
 

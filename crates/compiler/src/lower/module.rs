@@ -36,7 +36,7 @@ pub fn lower<'a>(arena: &'a Arena, forms: &[Form], options: &Options) -> (Module
         relocated: None,
         findings: Vec::new(),
     };
-    let (mut exports, mut exported_records, mut callbacks) = (Vec::new(), HashSet::default(), Vec::new());
+    let (mut exports, mut exported_records, mut callbacks) = (Vec::new(), HashSet::<Atom>::default(), Vec::new());
     for form in forms {
         match &form.kind {
             FormKind::Module(name) => it.module = *name,
