@@ -25,7 +25,7 @@ impl Context {
                 // A call's arguments are all roots, even those that the loop never reads.
                 let arguments = self.x.get_mut().iter_mut().take(innermost.function.arity as usize);
                 arguments.skip(innermost.x as usize).for_each(|unread| *unread = Term::NIL);
-                site.owner.tiering.disturb(site.owner);
+                site.owner.tiering.count_yield(site.owner);
                 return Next::Function(innermost.function);
             }
             SiteKind::GuessedWrong => site.owner.tiering.count_wrong_guess(site.owner, site.generation),

@@ -13,7 +13,7 @@ use super::backend::{Installed, installed};
 use super::{Artifact, Effort, JitMode, Restored, archive, compiler_thread, is_kept_quick, stubs};
 use crate::code::{self, Function, watch};
 
-/// Compiling a function takes about as long as interpreting it a few thousand times.
+/// By then its profile has settled.
 const CALLS_BEFORE_COMPILING: u32 = 1000;
 /// Restoring it takes far less. That is tried again each time the count doubles, since it needs
 /// whatever it has inlined to be loaded.
@@ -23,6 +23,9 @@ const WRONG_GUESSES_BEFORE_RECOMPILING: u32 = 16;
 const PRUNING_GENERATIONS: u32 = 3;
 /// After this many tries a function is compiled with no guesses, which ends the recompiling.
 const SPECULATIVE_GENERATIONS: u32 = 8;
+
+/// A draft is provisional code that counts down from here, and so never ends by itself.
+const CALLS_OF_A_DRAFT: i64 = 1 << 62;
 
 /// Where in a function provisional code counts down. Below 0, it has the runtime make the call.
 pub const PROVISIONAL_CALLS_LEFT: i32 = offset_of!(Function, tiering.provisional_calls_left) as i32;
@@ -159,8 +162,14 @@ impl Tiering {
         }
     }
 
-    /// Under stress, now and then sends a function that has yielded back to the interpreter.
-    pub fn disturb(&self, function: &'static Function) {
+    /// A loop has used up a time slice. Under stress, this now and then sends it back to the interpreter.
+    pub fn count_yield(&self, function: &'static Function) {
+        // The rounds of a loop are not counted one by one.
+        const ROUNDS: i64 = 10_000;
+        let left = self.provisional_calls_left.load(Relaxed);
+        if left > ROUNDS {
+            self.provisional_calls_left.store(left - ROUNDS, Relaxed);
+        }
         if installed().is_some_and(|installed| installed.settings.mode == JitMode::Stress)
             && self.generation.load(Relaxed) < 2 * SPECULATIVE_GENERATIONS
             && purlin_term::identifier::next_reference_id().is_multiple_of(3)
@@ -186,7 +195,7 @@ impl Tiering {
         match installed() {
             _ if function.must_be_interpreted() => self.calls.store(0, Relaxed),
             _ if !self.claim() => (),
-            Some(installed) if installed.settings.mode != JitMode::Auto => self.compile(function),
+            Some(installed) if installed.settings.mode != JitMode::Auto => _ = self.compile(function, false),
             _ => compiler_thread::compile(function),
         }
     }
@@ -214,7 +223,7 @@ impl Tiering {
         TOTALS.lock().restored += 1;
         self.calls.fetch_add(calls, Relaxed);
         self.is_restored.store(!is_provisional, Relaxed);
-        self.adopt(installed, function, artifact, round);
+        self.adopt(installed, function, artifact, round, CALLS_BEFORE_COMPILING.into());
         true
     }
 
@@ -226,15 +235,28 @@ impl Tiering {
         if self.calls() >= CALLS_BEFORE_RESTORING.min(THRESHOLD.load(Relaxed))
             || is_kept_quick(function.module().name)
         {
-            self.compile(function);
+            self.compile(function, false);
         } else if let Some(artifact) = compile_counted(installed, function, Effort::PROVISIONAL) {
-            self.adopt(installed, function, artifact, round);
+            self.adopt(installed, function, artifact, round, CALLS_BEFORE_COMPILING.into());
         }
     }
 
-    /// The function has been claimed.
-    pub(super) fn compile(&self, function: &'static Function) {
-        let Some(installed) = installed() else { return };
+    #[inline]
+    pub(super) fn calls_of_draft(&self) -> u64 {
+        (CALLS_OF_A_DRAFT - self.provisional_calls_left.load(Relaxed)) as u64
+    }
+
+    pub(super) fn optimize_draft(&self, function: &'static Function) {
+        let is_draft =
+            self.generation.load(Relaxed) == 0 && function.native.load(Relaxed) != stubs().interpret_function;
+        if is_draft && function.module().native.lock().is_some() && self.claim() {
+            self.compile(function, false);
+        }
+    }
+
+    /// The function has been claimed. Says whether it got a draft.
+    pub(super) fn compile(&self, function: &'static Function, is_in_a_hurry: bool) -> bool {
+        let Some(installed) = installed() else { return false };
         let (generation, round) = (self.generation.load(Relaxed), watch::round());
         let trust = match installed.settings.mode {
             JitMode::Stress => 1,
@@ -242,7 +264,8 @@ impl Tiering {
         };
         let effort = match generation {
             _ if is_kept_quick(function.module().name) => Effort::QUICK,
-            0 if self.restore(installed, function, false) => return,
+            0 if self.restore(installed, function, false) => return false,
+            0 if is_in_a_hurry => Effort::PROVISIONAL,
             0..PRUNING_GENERATIONS => Effort { speculate: true, trust, ..Effort::QUICK },
             _ => Effort { speculate: generation < SPECULATIVE_GENERATIONS, ..Effort::QUICK },
         };
@@ -250,12 +273,21 @@ impl Tiering {
             if !watch::is_anything_watched() {
                 archive::keep(function, &artifact);
             }
-            self.adopt(installed, function, artifact, round);
+            self.adopt(installed, function, artifact, round, CALLS_OF_A_DRAFT);
         }
+        effort.is_provisional
     }
 
     /// Makes the code the function's, unless it may hide a call that is now watched, and ends the claim.
-    fn adopt(&self, installed: &Installed, function: &'static Function, artifact: Artifact, round: u32) {
+    /// Provisional code lasts for `calls`.
+    fn adopt(
+        &self,
+        installed: &Installed,
+        function: &'static Function,
+        artifact: Artifact,
+        round: u32,
+        calls: i64,
+    ) {
         let _changing = watch::CHANGING.lock();
         if round != watch::round() || function.must_be_interpreted() {
             return self.is_claimed.store(false, Ordering::Release);
@@ -270,8 +302,7 @@ impl Tiering {
         self.frame_words.fetch_max(code.frame_words as u32, Relaxed);
         self.fun_entry.store(code.fun_entry, Relaxed);
         self.generation.store(if effort.is_provisional { 0 } else { effort.generation + 1 }, Relaxed);
-        self.provisional_calls_left
-            .store(if effort.is_provisional { CALLS_BEFORE_COMPILING.into() } else { 0 }, Relaxed);
+        self.provisional_calls_left.store(if effort.is_provisional { calls } else { 0 }, Relaxed);
         self.wrong_guesses.store(0, Relaxed);
         function.native.store(code.entry, Ordering::Release);
         all.push(code);
