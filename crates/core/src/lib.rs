@@ -9,6 +9,8 @@ mod evaluate;
 mod key;
 mod receive;
 mod term_text;
+mod terms;
+pub mod text;
 mod tree;
 mod walk;
 
@@ -17,5 +19,6 @@ pub use bits::{BitBuffer, SegmentFault};
 pub use builtin::{Builtin, BuiltinKind};
 pub use key::Key;
 pub use term_text::Readable;
+pub use terms::{Malformed, module_from_term, module_to_term};
 pub use tree::*;
 pub use walk::Occurrence;

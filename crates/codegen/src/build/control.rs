@@ -1,6 +1,6 @@
 //! Bindings, cases, exceptions and labels.
 
-use purlin_core::{At, Clause, Expr, Kind, LetRec, Pattern, Primop, Try, Var};
+use purlin_core::{At, Builtin, BuiltinKind, Clause, Expr, Kind, LetRec, Pattern, Primop, Try, Var};
 use purlin_ssa::{Block, Value, Values};
 use purlin_term::{Term, atom};
 
@@ -16,6 +16,16 @@ pub(super) fn branches(expr: &Expr<'_>) -> bool {
 
 fn reads_mailbox(expr: &Expr<'_>) -> bool {
     matches!(expr.kind, Kind::Primop(Primop::PeekMessage | Primop::WaitTimeout, _))
+}
+
+/// Whether a `try` only asks if some builtins succeed, which takes no handler.
+fn is_guard(it: &Try<'_>) -> bool {
+    let is_inline = |(module, name, args): (_, _, &[_])| {
+        Builtin::find(module, name, args.len()).is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::IsRecordOf)
+    };
+    let is_plain = |part: &Expr<'_>| matches!(part.kind, Kind::Var(_) | Kind::Literal(_) | Kind::Tuple(_) | Kind::List(..) | Kind::Let(..));
+    !it.protected.contains(&mut |part| !is_plain(part) && !part.as_call().is_some_and(is_inline))
+        && !it.handler.contains(&mut |part| part.as_var().is_some_and(|var| it.caught.contains(&var)))
 }
 
 impl<'a> Builder<'a, '_> {
@@ -49,7 +59,7 @@ impl<'a> Builder<'a, '_> {
             Kind::Primop(..) if reads_mailbox(expr) => self.mailbox(expr, |builder, values| builder.give(values, dest)),
             Kind::LetRec(group) => self.labels(group, dest),
             Kind::Case(subject, clauses) => self.case(subject, clauses, dest),
-            Kind::Try(it) if self.body.fail.is_some() || it.caught.len() < 3 => self.guard_try(it, dest),
+            Kind::Try(it) if self.body.fail.is_some() || it.caught.len() < 3 || is_guard(it) => self.guard_try(it, dest),
             Kind::Try(it) => self.body_try(it, dest),
             Kind::Catch(body) => self.catch(body, dest),
             Kind::Values(exprs) => {

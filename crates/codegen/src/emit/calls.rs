@@ -152,7 +152,8 @@ impl<'a> Emitter<'a, '_> {
     pub(super) fn mailbox(&mut self, value: Value, op: Op<'a>, args: &[Value]) {
         let successors = &self.code[self.block].successors;
         self.save_and_pass(&[]);
-        if op != Op::Timeout && op != Op::NextMessage {
+        // An empty mailbox stays locked, and the loader sees that only if the wait directly follows its label.
+        if op == Op::Peek || op == Op::Wait && self.cfg.is_loop_header(self.block) {
             self.line(value);
         }
         let timeout = args.first().map(|&timeout| self.source(timeout));

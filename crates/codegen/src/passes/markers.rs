@@ -110,7 +110,7 @@ fn use_marker(code: &mut Code<'_>, &Receive { start, reference }: &Receive) {
             match code[block].insts.iter().position(|&value| matches!(code[value].op, Op::RemoveMessage | Op::Timeout)) {
                 Some(exit) => {
                     let clear = code.new_value(Op::Marker(MarkerOp::Clear), &[reference]);
-                    code[block].insts.insert(exit, clear);
+                    code[block].insts.insert(exit + 1, clear);
                 }
                 None => pending.extend(&code[block].successors),
             }

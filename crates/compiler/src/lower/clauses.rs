@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use purlin_core::{At, Builtin, BuiltinKind, Clause, Expr, Kind, Pattern, Try, Var};
 use purlin_syntax::ast::{self, BinaryOp, ExprKind};
+use purlin_syntax::builtins;
 use purlin_term::{Atom, Term, atom};
 
 use super::patterns::Head;
@@ -18,12 +19,7 @@ pub(super) struct Arm<'a> {
 
 /// What an old name for a type test, such as `integer`, stands for.
 fn modern_test(name: Atom, arity: usize) -> Option<Atom> {
-    let is_old = matches!(
-        (name.text(), arity),
-        ("atom" | "binary" | "float" | "function" | "integer" | "list" | "number" | "pid" | "port" | "reference" | "tuple", 1)
-            | ("record", 2)
-    );
-    is_old.then(|| Atom::named(&format!("is_{}", name.text())))
+    builtins::is_old_type_test(name, arity).then(|| Atom::named(&format!("is_{}", name.text())))
 }
 
 fn cannot_fail(test: &Expr<'_>) -> bool {
@@ -89,10 +85,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether a comprehension's filter is a guard, which is false rather than an error when it fails.
     pub(super) fn is_guard(&self, filter: &ast::Expr) -> bool {
-        let is_guard_bif = |module, name: Atom, arity| {
-            (name == atom!("is_record") && module == atom!("erlang") && arity == 2)
-                || Builtin::find(module, name, arity).is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::Get)
-        };
+        let is_guard_bif = |module, name, arity| module == atom!("erlang") && (builtins::is_guard_function(name, arity) || Builtin::find(module, name, arity).is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::Get));
         !filter.contains(|part| match &part.kind {
             ExprKind::Call(callee, args) => !match &callee.kind {
                 &ExprKind::Atom(name) => {

@@ -158,12 +158,10 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn match_value(&mut self, at: At, pattern: &ast::Expr, value: &ast::Expr) -> Expr<'a> {
-        let mut value = self.expr(value, Place::Inner);
+        let value = self.expr(value, Place::Inner);
         if let Some(name) = pattern.as_var()
             && self.scope.repeated(name, 0).is_none()
         {
-            // The name says that the value may go unused.
-            value.at.generated |= name.text().starts_with('_') && !matches!(value.kind, Kind::Call(..));
             let var = if name == atom!("_") { self.names.fresh() } else { self.declare(name) };
             self.bind(&[var], value);
             return Expr::var(at.generated(), var);

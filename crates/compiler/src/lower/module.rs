@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use purlin_core::{Arena, At, Attribute, Expr, Fun, FunctionName, Module, NativeRecord, Pattern, Primop, generated_name};
+use purlin_syntax::abstract_format;
 use purlin_syntax::ast::{self, Form, FormKind};
 use purlin_term::{Atom, Term, atom};
 
@@ -96,9 +97,10 @@ impl<'a> Lowerer<'a, '_> {
             FormKind::Attribute(name, value) => (*name, value.0.copy_to(heap)),
             FormKind::ImportRecord(module, names) => (atom!("import_record"), heap.make((*module, names.clone()))),
             FormKind::File(..) | FormKind::Record(_) | FormKind::ExportRecord(_) | FormKind::Type(_) | FormKind::Spec(_)
-                if options.source_attributes =>
+                if options.source_attributes || matches!(&form.kind, FormKind::Type(it) if it.visibility == ast::Visibility::Nominal) =>
             {
-                return None;
+                let (_, _, name, value): (Term, Term, Atom, Term) = abstract_format::form_to_term(heap, form).decode()?;
+                (name, value)
             }
             _ => return None,
         };
