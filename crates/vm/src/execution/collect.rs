@@ -252,7 +252,13 @@ impl Context {
         let reclaimed = (old_before + allocated).saturating_sub(live_words);
         RECLAIMED_WORDS.fetch_add(reclaimed as u64, Relaxed);
         self.charge(copied / 8);
-        self.enforce_heap_limit(overflow);
+        let needs_recount = !is_full && self.is_old_generation_fatal();
+        if !needs_recount {
+            self.enforce_heap_limit(overflow);
+        }
         self.observe(kinds::COLLECTIONS, || Event::CollectionEnd { is_full, reclaimed });
+        if needs_recount {
+            self.collect_with(Collection::Full, live, need);
+        }
     }
 }
