@@ -6,6 +6,7 @@
 main() ->
     inspecting_a_hibernated_process(),
     asynchronous_suspension(),
+    paused_timers(),
     ports_close_before_links_hear().
 
 wake() -> ok.
@@ -28,6 +29,16 @@ asynchronous_suspension() ->
     true = erlang:resume_process(Pid),
     ?SAME({suspending, []}, process_info(self(), suspending)),
     Pid ! stop.
+
+paused_timers() ->
+    Self = self(),
+    Pid = spawn(fun() -> receive Message -> Self ! Message end end),
+    erlang:send_after(500, Pid, tick),
+    true = erlang:suspend_process(Pid),
+    timer:sleep(600),
+    ?SAME({messages, []}, process_info(Pid, messages)),
+    true = erlang:resume_process(Pid),
+    receive tick -> ok end.
 
 ports_close_before_links_hear() ->
     process_flag(trap_exit, true),

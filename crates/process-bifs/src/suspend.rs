@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use purlin_term::{Atom, OwnedTerm, Pid, Term, atom};
 use purlin_vm::process::{add_exit_hook, request, send, table};
-use purlin_vm::{BifResult, Context, Raise, bif, scheduler};
+use purlin_vm::{BifResult, Context, Raise, bif, scheduler, timer};
 
 use crate::options::name_of;
 
@@ -42,7 +42,12 @@ fn activate(suspender: Pid, pid: Pid) -> bool {
 }
 
 fn release(pid: Pid) {
-    request(pid, |target| target.into_iter().for_each(|target| target.process().resume()));
+    request(pid, |target| target.into_iter().for_each(|target| set_held(target, false)));
+}
+
+fn set_held(target: &Context, is_held: bool) {
+    timer::set_paused(target.process().pid, is_held);
+    if is_held { target.process().suspend() } else { target.process().resume() }
 }
 
 /// Its caller turns any atom but a boolean into an error.
@@ -74,7 +79,7 @@ fn suspend_process<'a>(cx: &'a Context, process: Term<'a>, options: Term<'a>) ->
     // A dirty call cannot be stopped, so its process counts as suspended only once it ends.
     let hold = |confirm: Box<dyn FnOnce(Atom) + Send>| {
         request(pid, move |target| {
-            let held = target.map(|target| is_first.then(|| target.process().suspend())).is_some();
+            let held = target.map(|target| is_first.then(|| set_held(target, true))).is_some();
             scheduler::after_dirty_call(pid, move || {
                 confirm(match held {
                     true if activate(me, pid) => atom!("suspended"),

@@ -30,6 +30,9 @@ pub struct TimerId {
 /// The id of a process's timer for `receive`, which no reference has.
 const RECEIVE: u64 = 0;
 
+/// With this bit, a due time is what was left when the timer was paused.
+const PAUSED: u64 = 1 << 63;
+
 pub enum Action {
     Send(Pid, OwnedTerm),
     SendToName(Atom, OwnedTerm),
@@ -53,6 +56,8 @@ struct Shard {
     ticks: BinaryHeap<Reverse<u64>>,
     /// For each owner and id, the timer's tick and its place among those of that tick.
     places: Index<Option<Pid>, Index<u64, (u64, usize)>>,
+    /// How many times the timers of each process have been paused.
+    pauses: Index<Pid, usize>,
 }
 
 static SHARDS: [Mutex<Shard>; 16] = [const { Mutex::new(Shard::new()) }; 16];
@@ -69,10 +74,14 @@ impl Shard {
             by_tick: Index::with_hasher(HASHER),
             ticks: BinaryHeap::new(),
             places: Index::with_hasher(HASHER),
+            pauses: Index::with_hasher(HASHER),
         }
     }
 
-    fn insert(&mut self, timer: Timer) {
+    fn insert(&mut self, mut timer: Timer) {
+        if timer.id.id != RECEIVE && timer.id.owner.is_some_and(|owner| self.pauses.contains_key(&owner)) {
+            timer.due = PAUSED | timer.due.saturating_sub(time::monotonic());
+        }
         let (id, tick) = (timer.id, tick_of(timer.due));
         if self.ticks.len() > 2 * self.by_tick.len() + 1024 {
             self.ticks = self.by_tick.keys().copied().map(Reverse).collect();
@@ -135,6 +144,10 @@ impl Shard {
     }
 }
 
+fn as_if_resumed(due: u64) -> u64 {
+    if due < PAUSED { due } else { (time::monotonic() + (due - PAUSED)).min(time::END) }
+}
+
 fn shard_of(timer: TimerId) -> &'static Mutex<Shard> {
     &SHARDS[timer.owner.map_or(timer.id, |owner| owner.0) as usize % SHARDS.len()]
 }
@@ -157,7 +170,7 @@ pub fn set(timer: TimerId, due: u64, action: Action) {
 
 /// When the timer is due, if it is running.
 pub fn read(timer: TimerId) -> Option<u64> {
-    shard_of(timer).lock().find(timer).map(|timer| timer.due)
+    shard_of(timer).lock().find(timer).map(|timer| as_if_resumed(timer.due))
 }
 
 /// When the timer was due, if it was running. If it has fired, its message has been sent.
@@ -166,7 +179,7 @@ pub fn cancel(timer: TimerId) -> Option<u64> {
     if removed.is_none() {
         drop(FIRING.lock());
     }
-    removed.map(|timer| timer.due)
+    removed.map(|timer| as_if_resumed(timer.due))
 }
 
 /// Like `cancel`, but the timer may be firing still. So it can be called with a lock that the action takes.
@@ -179,11 +192,31 @@ pub fn each_message(mut visit: impl FnMut(Term<'_>, Term<'_>, u64)) {
     for shard in &SHARDS {
         for &Timer { due, ref action, .. } in shard.lock().by_tick.values().flatten() {
             match action {
-                Action::Send(pid, message) => visit(pid.term(), message.get(), due),
+                Action::Send(pid, message) => visit(pid.term(), message.get(), as_if_resumed(due)),
                 Action::SendToName(name, message) => visit(name.term(), message.get(), due),
                 Action::Call(_) | Action::EndReceive(_) => {}
             }
         }
+    }
+}
+
+/// Stops, or starts again, the clocks of the timers that send to a process by its pid. Pauses nest.
+pub fn set_paused(pid: Pid, is_paused: bool) {
+    let timer = |id| TimerId { owner: Some(pid), id };
+    let mut shard = shard_of(timer(RECEIVE)).lock();
+    let former = shard.pauses.remove(&pid).unwrap_or(0);
+    let count = if is_paused { former + 1 } else { former.saturating_sub(1) };
+    if count > 0 && table::mark_timed(pid) {
+        shard.pauses.insert(pid, count);
+    }
+    let ids = Vec::from_iter(shard.places.get(&Some(pid)).into_iter().flat_map(Index::keys).copied());
+    for &id in &ids {
+        if let Some(found) = shard.remove(timer(id)) {
+            shard.insert(Timer { due: as_if_resumed(found.due), ..found });
+        }
+    }
+    if count == 0 && !ids.is_empty() {
+        THREAD.unpark();
     }
 }
 
@@ -199,6 +232,7 @@ pub(crate) fn cancel_all(pid: Pid) {
         .get(&Some(pid))
         .map(|owned| Vec::from_iter(owned.keys().copied()));
     ids.into_iter().flatten().for_each(|id| discard(timer(id)));
+    shard_of(timer(RECEIVE)).lock().pauses.remove(&pid);
 }
 
 fn fire_timers() {

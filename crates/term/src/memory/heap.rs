@@ -19,7 +19,7 @@ pub struct Heap {
     end: Cell<usize>,
     /// Where the nursery starts, and its size in bytes.
     nursery_range: [usize; 2],
-    /// Words in overflow blocks, and a share of the new off-heap data.
+    /// Words in overflow blocks, less the ends of blocks that were left unused.
     overflow_words: Cell<usize>,
     off_heap_bytes: Cell<usize>,
     /// Raises [`OFF_HEAP_BYTES`].
@@ -170,9 +170,11 @@ impl Heap {
     #[cold]
     fn overflow(&self, words: usize) {
         let block = Block::new(words + (self.overflow_words.get() / 2).clamp(32, 1 << 20));
+        let abandoned = self.free_words();
         self.top.set(block.start() as usize);
         self.end.set(block.end() as usize);
         self.attach(block);
+        self.overflow_words.set(self.overflow_words.get() - abandoned);
     }
 
     #[inline(always)]

@@ -253,7 +253,7 @@ pub fn wait_for_message<'a>(cx: &'a Context, timeout: Term<'a>) -> BifResult<'a,
     if cx.process().mailbox.borrow().has_unseen() {
         return Ok(false);
     }
-    is_time_up(cx, timeout)?.then_some(true).ok_or_else(|| Raise(bif::Stop::AwaitMessage))
+    is_time_up(cx, timeout)?.then_some(true).ok_or(Raise(bif::Stop::AwaitMessage))
 }
 
 /// The wait of a `receive` with no clauses, which messages do not end.
