@@ -240,6 +240,9 @@ impl Fact {
             (Atoms::Booleans, Some(value)) => {
                 self.keeping(!Kinds::ATOM.0).join(Fact::of_constant(Term::bool(!value)))
             }
+            _ if other.kinds == Kinds::INTEGER && other.min == other.max && self.min < self.max => {
+                Fact { min: self.min + i64::from(self.min == other.min), max: self.max - i64::from(self.max == other.max), ..self }
+            }
             _ if other == Fact::of(other.kinds) => self.keeping(!other.kinds.0),
             _ => self,
         }
@@ -247,7 +250,12 @@ impl Fact {
 
     /// What is left when any integer is within `range`.
     pub fn with_integers_in(self, range: Fact) -> Fact {
-        self.meet(Fact { kinds: Kinds::ANY, ..range })
+        Some(self.meet(Fact { kinds: Kinds::ANY, ..range })).filter(|narrower| narrower.kinds == self.kinds).unwrap_or(self)
+    }
+
+    /// What can be declared of an argument or a result. A bitstring may be passed as a match context.
+    pub fn for_signature(self) -> Fact {
+        if self.is_nothing() || self.as_type().is_some() && !self.may_be(Kinds::BITSTRING) { self } else { Fact::ANY }
     }
 
     /// For the `Type` chunk, if it says something that a runtime can use.

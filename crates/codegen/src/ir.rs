@@ -28,6 +28,9 @@ pub struct Routine<'a> {
     pub code: Code<'a>,
     /// By value, where it comes from. Values that passes add are missing.
     pub places: Vec<At>,
+    /// What holds for the arguments of every call, and for what it returns.
+    pub params: Vec<Fact>,
+    pub result: Fact,
     pub is_nif: bool,
     /// The parameter for which a caller may pass a match context in place of a bitstring.
     pub accepts_context: Option<usize>,

@@ -66,6 +66,8 @@ pub fn generate<'a, 'm>(arena: &'a Arena, module: &'m Module<'a>) -> Result<Asse
                 name: routine.name,
                 captured: routine.captured,
                 is_exported: exported.contains(&id),
+                params: routine.params,
+                result: routine.result,
                 accepts_context: routine.accepts_context,
                 code,
                 label_base: labels - count,

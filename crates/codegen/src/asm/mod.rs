@@ -11,6 +11,7 @@ use purlin_term::{Atom, Term};
 pub use encode::Container;
 pub use peephole::tidy;
 
+use crate::fact::Fact;
 use crate::ir::RoutineId;
 
 /// The labels of a function count from here. 0 is none.
@@ -64,6 +65,8 @@ pub struct Function<'a> {
     pub name: FunctionName,
     pub captured: u32,
     pub is_exported: bool,
+    pub params: Vec<Fact>,
+    pub result: Fact,
     pub accepts_context: Option<usize>,
     /// Its labels are numbered without gaps.
     pub code: Vec<Instruction<'a>>,

@@ -7,7 +7,7 @@ use purlin_core::Readable;
 use purlin_term::{Atom, Term};
 
 use super::{Arg, Assembly, ENTRY, Function, Instruction, Register};
-use crate::fact::{LIST, NUMBER};
+use crate::fact::{Atoms, Fact, LIST, NUMBER};
 
 fn atom(atom: Atom) -> String {
     Readable(atom.term()).to_string()
@@ -49,6 +49,17 @@ fn type_text(known: Type) -> String {
         _ => "any",
     }
     .into()
+}
+
+/// The shape that the validator is to check at each call, or to take from a callee.
+fn declaration(fact: Fact) -> Option<String> {
+    let text = match (fact.arity, fact.atoms) {
+        (Some(arity), _) => format!("{{t_tuple,{arity},true,#{{}}}}"),
+        (_, Atoms::One(only)) => format!("{{t_atom,[{}]}}", atom(only)),
+        (_, Atoms::Booleans) => "{t_atom,[false,true]}".into(),
+        _ => type_text(Type { min: None, max: None, ..fact.as_type()? }),
+    };
+    Some(format!("{{type,{text}}}"))
 }
 
 fn constant(term: Term<'_>) -> String {
@@ -148,8 +159,16 @@ impl Assembly<'_, '_> {
                 text = text.replacen('[', &format!("[{{scope,[{index}]}}{comma}"), 1);
             }
             writeln!(out, "{indent}{text}.")?;
-            if let (Opcode::Label, [Arg::Label(ENTRY)], Some(index)) = (instruction.opcode, &instruction.args[..], function.accepts_context) {
-                writeln!(out, "    {{'%',{{var_info,{{x,{index}}},[accepts_match_context]}}}}.")?;
+            let mut declare = |index: usize, info: String| writeln!(out, "    {{'%',{{var_info,{{x,{index}}},[{info}]}}}}.");
+            match (instruction.opcode, &instruction.args[..]) {
+                (Opcode::Label, [Arg::Label(ENTRY)]) => {
+                    for (index, &fact) in function.params.iter().enumerate() {
+                        let context = (function.accepts_context == Some(index)).then(|| "accepts_match_context".into());
+                        context.or(declaration(fact)).map_or(Ok(()), |info| declare(index, info))?;
+                    }
+                }
+                (Opcode::Call, &[_, Arg::Entry(id)]) if let Some(info) = declaration(self.function(id).result) => declare(0, info)?,
+                _ => {}
             }
         }
         Ok(())

@@ -195,7 +195,7 @@ return;
             ("if_clause", 0) => Exception::IfClause,
             ("function_clause", count) => {
                 let is_whole = count == self.body.code[Block::ENTRY].params.len() && self.body.captured == 0;
-                if is_whole && self.body.protection == 0 {
+                if is_whole && self.body.inlining.is_empty() && self.body.protection == 0 {
                     return self.raise(at, Exception::FunctionClause, details);
                 }
                 let stub = self.clause_stub(at, count);

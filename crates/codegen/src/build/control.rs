@@ -57,6 +57,7 @@ impl<'a> Builder<'a, '_> {
                 builder.deliver(body, dest);
             }),
             Kind::Primop(..) if reads_mailbox(expr) => self.mailbox(expr, |builder, values| builder.give(values, dest)),
+            Kind::Apply(_, args) if let Some(name) = self.inlined_callee(expr) => self.inline(name, args, dest),
             Kind::LetRec(group) => self.labels(group, dest),
             Kind::Case(subject, clauses) => self.case(subject, clauses, dest),
             Kind::Try(it) if self.body.fail.is_some() || it.caught.len() < 3 || is_guard(it) => self.guard_try(it, dest),

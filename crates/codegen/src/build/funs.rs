@@ -6,6 +6,7 @@ use purlin_ssa::{Block, Repr, Value, Values};
 use purlin_term::{Atom, Term};
 
 use super::{Binding, Body, Builder, Dest};
+use crate::fact::Fact;
 use crate::ir::{Code, Exception, Op, Routine, RoutineId};
 
 /// A free variable that need not be captured.
@@ -19,6 +20,8 @@ impl<'a> Builder<'a, '_> {
             at,
             code: Code::empty(),
             places: Vec::new(),
+            params: vec![Fact::ANY; params + captures.len()],
+            result: Fact::ANY,
             is_nif: false,
             accepts_context: None,
             operand_facts: Default::default(),
@@ -60,8 +63,15 @@ impl<'a> Builder<'a, '_> {
 
     /// A function that only fails to match its arguments, for code that is not in the right frame for that.
     pub(super) fn clause_stub(&mut self, at: At, arity: usize) -> RoutineId {
-        let name = self.lifted_name("inlined");
+        let name = match self.body.inlining.last() {
+            Some(FunctionName { name, arity }) => generated_name(&format!("-inlined-{}", name.text()), &format!("/{arity}-")),
+            None => self.lifted_name("inlined"),
+        };
+        if let Some(&id) = self.by_name.get(&FunctionName { name, arity: arity as u32 }) {
+            return id;
+        }
         let id = self.declare(name, at, arity, Vec::new());
+        self.by_name.insert(self.routines[id].name, id);
         self.build_routine(id, |builder, params| _ = builder.raise(at, Exception::FunctionClause, params));
         id
     }

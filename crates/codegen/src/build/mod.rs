@@ -8,9 +8,10 @@ mod calls;
 mod constructors;
 mod control;
 mod funs;
+mod inline;
 mod patterns;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use purlin_core::{Arena, At, Builtin, BuiltinKind, Expr, FunctionName, Kind, Module, Var};
 use purlin_ssa::{Block, Value, Values};
 use purlin_term::Term;
@@ -48,12 +49,15 @@ struct Body<'a> {
     protection: u32,
     captured: u32,
     is_nif: bool,
+    /// The functions whose bodies are being built in place of calls.
+    inlining: Vec<FunctionName>,
 }
 
 struct Builder<'a, 'm> {
     arena: &'a Arena,
     module: &'m Module<'a>,
     by_name: HashMap<FunctionName, RoutineId>,
+    inlined: HashSet<FunctionName>,
     routines: Vec<Routine<'a>>,
     /// By routine, the variables that it gets after its arguments.
     captures: Vec<Vec<Var>>,
@@ -70,6 +74,7 @@ pub fn routines<'a>(arena: &'a Arena, module: &Module<'a>) -> Result<Vec<Routine
         arena,
         module,
         by_name: module.functions.iter().enumerate().map(|(id, &(name, _))| (name, id)).collect(),
+        inlined: inline::chosen(module),
         routines: Vec::new(),
         captures: Vec::new(),
         env: vec![Binding::Unbound; module.names.count()],
@@ -91,7 +96,7 @@ impl Body<'_> {
     fn new(captured: u32) -> Self {
         let mut code = Code::empty();
         let block = code.new_block(false);
-        Body { code, places: Vec::new(), reached: vec![true], block, fail: None, protection: 0, captured, is_nif: false }
+        Body { code, places: Vec::new(), reached: vec![true], block, fail: None, protection: 0, captured, is_nif: false, inlining: Vec::new() }
     }
 }
 
@@ -290,7 +295,7 @@ impl<'a> Builder<'a, '_> {
             Kind::Record(record) => self.record(at, record),
             Kind::Binary { segments, appends_in_place } => self.binary(at, segments, appends_in_place),
             Kind::Fun(fun) => self.closure(fun),
-            Kind::Apply(fun, args) => self.apply(at, fun, args),
+            Kind::Apply(fun, args) if self.inlined_callee(expr).is_none() => self.apply(at, fun, args),
             Kind::Call(callee, args) if !calls::only_branches(expr) => self.call(at, callee, args),
             Kind::Primop(primop, args) if !calls::only_branches(expr) => self.primop(at, primop, args),
             _ => self.values(expr, 1)[0],
@@ -302,7 +307,7 @@ impl<'a> Builder<'a, '_> {
         let expr = self.after_bindings(expr);
         let mut values = match expr.kind {
             Kind::Values(exprs) => self.each_value(exprs),
-            _ if control::branches(expr) => {
+            _ if control::branches(expr) || self.inlined_callee(expr).is_some() => {
                 let join = self.block(count);
                 self.deliver(expr, Dest::Block(join));
                 self.enter(join);

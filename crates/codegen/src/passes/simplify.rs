@@ -14,7 +14,25 @@ use smallvec::SmallVec;
 use super::dominance::Dominance;
 use super::infer;
 use crate::fact::{Fact, NUMBER};
-use crate::ir::{Callee, Code, Literal, Op, Routine, Test, as_constant, constant};
+use crate::ir::{Callee, Code, Literal, Op, Routine, RoutineId, Test, as_constant, constant};
+
+/// What is known of the routines of a module, by their ids.
+pub struct Program<'a> {
+    pub arena: &'a Arena,
+    /// The arity that a fun of each has.
+    pub arities: Vec<u32>,
+    pub results: Vec<Fact>,
+}
+
+pub struct Summary {
+    pub result: Fact,
+    /// The arguments of each local call.
+    pub calls: Vec<(RoutineId, SmallVec<[Fact; 2]>)>,
+    /// A branch has lost a successor.
+    pub has_cut: bool,
+    /// A block has lost one of several predecessors, so another round may learn more.
+    pub has_thinned: bool,
+}
 
 enum Outcome {
     Stays,
@@ -23,10 +41,9 @@ enum Outcome {
 }
 
 struct Simplifier<'a, 'r> {
-    arena: &'a Arena,
+    program: &'r Program<'a>,
+    id: RoutineId,
     code: &'r mut Code<'a>,
-    /// By routine, the arity of its fun.
-    arities: &'r [u32],
     operand_facts: &'r mut HashMap<Value, SmallVec<[Fact; 2]>>,
     dominance: Dominance,
     facts: Vec<Fact>,
@@ -36,19 +53,18 @@ struct Simplifier<'a, 'r> {
     available: HashMap<(Op<'a>, Values), (Value, Block, u32)>,
     /// By block, whether it dominates the current one.
     is_open: Vec<bool>,
-    is_reached: Vec<bool>,
-    /// Each branch that lost a successor may let another round learn more.
-    has_cut: bool,
+    /// By block, how many of its predecessors still lead to it, and the last of those.
+    reached: Vec<(usize, Option<Block>)>,
+    summary: Summary,
 }
 
-/// Tells whether another round may gain.
-pub fn run<'a>(arena: &'a Arena, routine: &mut Routine<'a>, arities: &[u32]) -> bool {
+pub fn run<'a>(program: &Program<'a>, id: RoutineId, routine: &mut Routine<'a>) -> Summary {
     let code = &mut routine.code;
     let cfg = Cfg::new(code);
     routine.operand_facts.clear();
     let mut it = Simplifier {
-        arena,
-        arities,
+        program,
+        id,
         operand_facts: &mut routine.operand_facts,
         dominance: Dominance::new(code, &cfg),
         facts: vec![Fact::NOTHING; code.values.len()],
@@ -56,25 +72,27 @@ pub fn run<'a>(arena: &'a Arena, routine: &mut Routine<'a>, arities: &[u32]) -> 
         replacement: vec![None; code.values.len()],
         available: HashMap::default(),
         is_open: vec![false; code.blocks.len()],
-        is_reached: vec![false; code.blocks.len()],
-        has_cut: false,
+        reached: vec![(0, None); code.blocks.len()],
+        summary: Summary { result: Fact::NOTHING, calls: Vec::new(), has_cut: false, has_thinned: false },
         code,
     };
     let mut children: Vec<SmallVec<[Block; 2]>> = vec![SmallVec::new(); it.is_open.len()];
     cfg.order[1..].iter().for_each(|&block| children[it.dominance.parent(block).index()].push(block));
-    it.is_reached[0] = true;
+    for (param, &fact) in it.code[Block::ENTRY].params.iter().zip(&routine.params) {
+        it.facts[param.index()] = fact;
+    }
     let mut path = vec![(Block::ENTRY, None)];
     while let Some((block, mark)) = path.pop() {
         if let Some(mark) = mark {
             it.undo.drain(mark..).rev().for_each(|(value, fact)| it.facts[value.index()] = fact);
             it.is_open[block.index()] = false;
-        } else if it.is_reached[block.index()] {
+        } else if block == Block::ENTRY || it.reached[block.index()].0 > 0 {
             path.push((block, Some(it.undo.len())));
             path.extend(children[block.index()].iter().rev().map(|&child| (child, None)));
             it.visit(block, &cfg);
         }
     }
-    it.has_cut
+    it.summary
 }
 
 impl<'a> Simplifier<'a, '_> {
@@ -114,9 +132,10 @@ impl<'a> Simplifier<'a, '_> {
 
     fn visit(&mut self, block: Block, cfg: &Cfg) {
         self.is_open[block.index()] = true;
-        if block == Block::ENTRY || cfg.is_loop_header(block) {
+        if cfg.is_loop_header(block) {
             self.code[block].params.iter().for_each(|param| self.facts[param.index()] = Fact::ANY);
         }
+        self.summary.has_thinned |= !cfg.is_loop_header(block) && self.reached[block.index()].0 < cfg.predecessors(block).len();
         if let &[from] = cfg.predecessors(block) {
             self.arrive(from, block);
         }
@@ -140,6 +159,9 @@ impl<'a> Simplifier<'a, '_> {
     fn end(&mut self, block: Block, mut last: Value) {
         let outcome = self.simplify(last);
         let (op, args) = (self.code[last].op, self.code[last].args.clone());
+        if op == Op::Return && !matches!(self.code[args[0]].op, Op::Call(Callee::Local(id)) if id == self.id) {
+            self.summary.result = self.summary.result.join(self.fact(args[0]));
+        }
         let taken = match (outcome, op) {
             (Outcome::Fails, _) => Some(1),
             (Outcome::Becomes(holds), Op::Test(_)) => Some(usize::from(self.known(holds).and_then(Term::as_bool) != Some(true))),
@@ -175,11 +197,12 @@ impl<'a> Simplifier<'a, '_> {
             let target = self.code[block].successors[taken];
             self.code[block].successors = SmallVec::from_slice(&[target]);
             last = self.code.new_value(Op::Jump, &[]);
-            self.has_cut = true;
+            self.summary.has_cut = true;
         }
         self.code[block].insts.push(last);
         for &next in &self.code[block].successors {
-            self.is_reached[next.index()] = true;
+            let (count, latest) = &mut self.reached[next.index()];
+            *count += usize::from(latest.replace(block) != Some(block));
             for (param, &arg) in self.code[next].params.iter().zip(&args) {
                 self.facts[param.index()] = self.facts[param.index()].join(self.fact(arg));
             }
@@ -320,7 +343,7 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     fn fold(&mut self, value: Value) -> Outcome {
-        let (op, args, heap) = (self.code[value].op, self.code[value].args.clone(), &self.arena.heap);
+        let (op, args, heap) = (self.code[value].op, self.code[value].args.clone(), &self.program.arena.heap);
         let source = args.first().map(|&first| &self.code[first]);
         let constant = args.first().and_then(|&first| as_constant(self.code, first));
         match (op, source.map(|source| (source.op, &source.args[..]))) {
@@ -335,6 +358,7 @@ impl<'a> Simplifier<'a, '_> {
             (Op::Tuple | Op::Cons, _) if let Some(parts) = self.constants(&args) => {
                 self.becomes(if op == Op::Tuple { heap.tuple(&parts) } else { heap.cons(parts[0], parts[1]) })
             }
+            (Op::Tuple | Op::Cons, _) if let Some(whole) = self.taken_apart(op, &args) => Outcome::Becomes(whole),
             (Op::MapGet, _) if let Some((map, key)) = constant.and_then(Term::as_map).zip(self.known(args[1])) => {
                 map.get(key).map_or(Outcome::Fails, |found| self.becomes(found))
             }
@@ -356,7 +380,7 @@ impl<'a> Simplifier<'a, '_> {
                 }
                 _ => Outcome::Stays,
             },
-            (Op::Call(Callee::Fun), _) if let [args @ .., fun] = &args[..] && let Op::MakeFun(id) = self.code[*fun].op && self.arities[id] as usize == args.len() => {
+            (Op::Call(Callee::Fun), _) if let [args @ .., fun] = &args[..] && let Op::MakeFun(id) = self.code[*fun].op && self.program.arities[id] as usize == args.len() => {
                 let args = [args, &self.code[*fun].args].concat();
                 self.rewrite(value, Op::Call(Callee::Local(id)), &args)
             }
@@ -364,9 +388,25 @@ impl<'a> Simplifier<'a, '_> {
         }
     }
 
+    /// The tuple or list cell that already has just these parts.
+    fn taken_apart(&self, op: Op<'a>, parts: &[Value]) -> Option<Value> {
+        let load = |index: usize| if op == Op::Tuple { Op::Element(index as u32) } else { [Op::Head, Op::Tail][index] };
+        let (_, &part) = parts.iter().enumerate().find(|&(index, &part)| self.code[part].op == load(index))?;
+        let whole = self.code[part].args[0];
+        let is_same = |(index, &part): (usize, &Value)| match as_constant(self.code, part) {
+            Some(term) if index == 0 && op == Op::Tuple && self.fact(whole).tag.is_some_and(|tag| term == tag) => true,
+            Some(term) => self.available.get(&(load(index), Values::from_slice(&[whole]))).is_some_and(|&(loaded, block, _)| {
+                self.is_open[block.index()] && self.known(loaded).is_some_and(|known| known.is(term))
+            }),
+            None => self.code[part].op == load(index) && self.code[part].args[0] == whole,
+        };
+        let has_size = op == Op::Cons || self.fact(whole).arity == Some(parts.len() as u32);
+        (has_size && parts.iter().enumerate().all(is_same)).then_some(whole)
+    }
+
     fn fold_bif(&mut self, value: Value, bif: Builtin, can_fail: bool, args: &[Value]) -> Outcome {
         use Builtin::*;
-        match self.constants(args).and_then(|args| bif.evaluate(&self.arena.heap, &args)) {
+        match self.constants(args).and_then(|args| bif.evaluate(&self.program.arena.heap, &args)) {
             Some(Ok(result)) => return self.becomes(result),
             Some(Err(_)) => return Outcome::Fails,
             None => {}
@@ -420,6 +460,9 @@ impl<'a> Simplifier<'a, '_> {
         if is_repeatable(op) {
             self.available.insert((op, args.clone()), (value, block, self.dominance.value_stretch[value.index()]));
         }
+        if let Op::Call(Callee::Local(id)) = op {
+            self.summary.calls.push((id, self.facts_of(&args)));
+        }
         if let Op::Bif { bif, .. } | Op::Float(bif) = op {
             args.iter().enumerate().for_each(|(index, &arg)| self.learn(arg, |old| old.meet(infer::required(bif, index))));
         }
@@ -445,13 +488,14 @@ impl<'a> Simplifier<'a, '_> {
             Op::Tuple => Fact::tuple(args.len() as u32, args.first().and_then(|&first| tag(first))),
             Op::UpdateRecord(arity) if self.known(args[1]).and_then(Term::as_small) == Some(1) => Fact::tuple(arity, tag(args[2])),
             Op::UpdateRecord(arity) => Fact::tuple(arity, self.fact(args[0]).tag),
-            Op::MakeFun(id) => Fact::function(self.arities[id]),
+            Op::MakeFun(id) => Fact::function(self.program.arities[id]),
             Op::Bif { bif, .. } => infer::result(bif, &self.facts_of(args)),
             Op::Float(_) => Fact::FLOAT,
             Op::PutMap { .. } => Fact::of(Kinds::MAP),
             Op::PutRecord(_) => Fact::of(Kinds::RECORD),
             Op::Binary { .. } | Op::Rest { .. } => Fact::of(Kinds::BITSTRING),
             Op::Read { format, bits } => infer::read_result(format, bits),
+            Op::Call(Callee::Local(id)) => self.program.results[id],
             Op::Call(Callee::Remote(module, name)) => infer::remote_result(module, name, args.len()),
             _ => Fact::ANY,
         }

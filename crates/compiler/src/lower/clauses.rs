@@ -22,10 +22,11 @@ fn modern_test(name: Atom, arity: usize) -> Option<Atom> {
     builtins::is_old_type_test(name, arity).then(|| Atom::named(&format!("is_{}", name.text())))
 }
 
-fn cannot_fail(test: &Expr<'_>) -> bool {
-    match test.as_call() {
-        Some((module, name, args)) => Builtin::find(module, name, args.len()).is_some_and(Builtin::never_fails),
-        None => super::is_simple(test),
+/// A `try` counts, so that a search need not look inside one.
+fn can_fail(part: &Expr<'_>) -> bool {
+    match part.as_call() {
+        Some((module, name, args)) => !Builtin::find(module, name, args.len()).is_some_and(Builtin::never_fails),
+        None => !super::is_simple(part) && !matches!(part.kind, Kind::Let(..) | Kind::Case(..)),
     }
 }
 
@@ -57,17 +58,20 @@ impl<'a> Lowerer<'a, '_> {
         tests.rev().reduce(|rest, test| self.choose(test, rest, Expr::atom(test.at.generated(), atom::FALSE)))
     }
 
-    /// Tests that must all hold. An exception counts as `false`.
-    pub(super) fn conjunction<'e>(&mut self, tests: impl IntoIterator<Item = &'e ast::Expr>) -> Expr<'a> {
-        let tests: Vec<_> = tests.into_iter().map(|test| self.guard_test(test)).collect();
-        let all = self.all(tests.iter().copied()).unwrap_or(Expr::atom(At::NOWHERE, atom::TRUE));
-        if tests.iter().all(cannot_fail) || all.as_literal().is_some() {
-            return all;
+    /// A test for which an exception counts as `false`.
+    fn protect(&mut self, test: Expr<'a>) -> Expr<'a> {
+        if !test.contains(&mut |part| can_fail(part)) {
+            return test;
         }
-        let (at, [result, class, reason]) = (all.at.generated(), [(); 3].map(|()| self.names.fresh()));
+        let (at, [result, class, reason]) = (test.at.generated(), [(); 3].map(|()| self.names.fresh()));
         let (results, caught) = (self.arena.many(&[result]), self.arena.many(&[class, reason]));
-        let it = Try { protected: all, results, body: Expr::var(at, result), caught, handler: Expr::atom(at, atom::FALSE) };
+        let it = Try { protected: test, results, body: Expr::var(at, result), caught, handler: Expr::atom(at, atom::FALSE) };
         Expr::new(at, Kind::Try(self.arena.one(it)))
+    }
+
+    pub(super) fn filter_guard(&mut self, filter: &ast::Expr) -> Expr<'a> {
+        let test = self.guard_test(filter);
+        self.protect(test)
     }
 
     /// The guard of a clause, and its place, which earns no more warnings if its patterns have earned one.
@@ -76,10 +80,16 @@ impl<'a> Lowerer<'a, '_> {
             self.warn(at, (atom!("nomatch"), atom!("pattern")));
             return (at.generated(), Some(self.arena.one(Expr::atom(at.generated(), atom::FALSE))));
         }
-        let alternatives: Vec<_> = alternatives.iter().map(|tests| self.conjunction(tests)).collect();
-        let any = alternatives.into_iter().rev().reduce(|rest, first| self.choose(first, Expr::atom(at.generated(), atom::TRUE), rest));
+        // Core allows a guard's `try` as a subject but not in a clause, so the alternatives lean to the left.
+        let mut any = None;
+        for tests in alternatives {
+            let tests: Vec<_> = tests.iter().map(|test| self.guard_test(test)).collect();
+            let (earlier, next) = (any.map(|any| self.protect(any)), self.all(tests.into_iter()));
+            any = earlier.zip(next).map(|(earlier, next)| self.choose(earlier, Expr::atom(at.generated(), atom::TRUE), next)).or(next);
+        }
+        let any = any.map(|any| self.protect(any));
         let equal = |&(var, value): &(Var, Expr<'a>)| self.arena.erlang(value.at, atom!("=:="), &[Expr::var(value.at, var), value]);
-        let guard = self.all(head.equalities.iter().map(equal).chain(any)).filter(|guard| guard.as_atom() != Some(atom::TRUE));
+        let guard = self.all(any.into_iter().chain(head.equalities.iter().map(equal))).filter(|guard| guard.as_atom() != Some(atom::TRUE));
         (at, guard.map(|guard| self.arena.one(guard)))
     }
 
@@ -109,7 +119,7 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn arm(&mut self, place: Place, lower: impl FnOnce(&mut Self) -> Clause<'a>) -> Arm<'a> {
         let (mark, first) = (self.scope.mark(), self.steps.len());
         let clause = lower(self);
-        let bound = if place == Place::Inner { self.scope.bound_since(mark) } else { Vec::new() };
+        let bound = if place != Place::Last { self.scope.bound_since(mark) } else { Vec::new() };
         self.scope.roll_back(mark);
         Arm { clause, steps: self.steps.split_off(first), bound }
     }

@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a, '_> {
                 inner(self)
             }
             Qualifier::Filter(filter) if self.is_guard(filter) => {
-                let (at, guard) = (self.at(filter.anno), Some(self.arena.one(self.conjunction([filter]))));
+                let (at, guard) = (self.at(filter.anno), Some(self.arena.one(self.filter_guard(filter))));
                 let clauses = [Clause { guard, ..self.arena.clause(at, &[], inner(self)) }, self.arena.clause(at.generated(), &[], rest)];
                 self.arena.case(at, self.arena.values(at, &[]), &clauses)
             }
@@ -214,7 +214,7 @@ impl<'a> Lowerer<'a, '_> {
             let (pattern, rest) = strict.unwrap_or_else(|| {
                 let mut own = Head { start: mark, ..self.head(mark) };
                 let (pattern, rest) = self.element_pattern(generator, &mut own);
-                own.equalities.retain(|(_, other)| other.as_var().is_some_and(|other| strict_vars.contains(&other)));
+                own.equalities.retain(|(_, other)| !own.is_impossible && other.as_var().is_some_and(|other| strict_vars.contains(&other)));
                 let mut kept: Vec<_> = own.equalities.iter().map(|&(var, _)| var).collect();
                 kept.extend(rest.as_var());
                 head.equalities.append(&mut own.equalities);

@@ -32,16 +32,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// An expression whose value is ignored.
     pub(super) fn statement(&mut self, expr: &ast::Expr) {
-        let ignored = match &expr.kind {
-            ExprKind::Match(pattern, value) if pattern.as_var() == Some(atom!("_")) => value,
-            _ => expr,
-        };
-        let value = match &ignored.kind {
-            ExprKind::Comprehension(it) if let Template::List(elements) = &it.template => {
-                self.comprehension(self.at(ignored.anno), &it.qualifiers, Output::Nothing(elements), None)
-            }
-            _ => self.expr(expr, Place::Inner),
-        };
+        let value = self.expr(expr, Place::Statement);
         if value.as_var().is_none() && !matches!(expr.kind, ExprKind::Match(..)) || !super::is_simple(&value) {
             self.bind(&[], value);
         }
@@ -84,7 +75,7 @@ impl<'a> Lowerer<'a, '_> {
                     _ => self.erlang(at, operator.atom(), &operands),
                 }
             }
-            ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => self.match_value(at, pattern, value),
+            ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => self.match_value(at, pattern, value, place),
             ExprKind::Call(callee, args) => self.call(at, callee, args),
             ExprKind::Block(body) => self.body(body, place),
             ExprKind::If(clauses) => self.if_expr(at, clauses, place),
@@ -107,6 +98,7 @@ impl<'a> Lowerer<'a, '_> {
             ExprKind::Fun(name, clauses) => self.closure(at, name.filter(|&name| name != atom!("_")), clauses),
             ExprKind::Comprehension(it) => {
                 let output = match &it.template {
+                    Template::List(elements) if place == Place::Statement => Output::Nothing(elements),
                     Template::List(elements) => Output::List(elements),
                     Template::Bits(element) => Output::Bits(element),
                     Template::Map(fields) => Output::Map(fields),
@@ -157,8 +149,9 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn match_value(&mut self, at: At, pattern: &ast::Expr, value: &ast::Expr) -> Expr<'a> {
-        let value = self.expr(value, Place::Inner);
+    fn match_value(&mut self, at: At, pattern: &ast::Expr, value: &ast::Expr, place: Place) -> Expr<'a> {
+        let is_ignored = place == Place::Statement && pattern.as_var() == Some(atom!("_"));
+        let value = self.expr(value, if is_ignored { place } else { Place::Inner });
         if let Some(name) = pattern.as_var()
             && self.scope.repeated(name, 0).is_none()
         {

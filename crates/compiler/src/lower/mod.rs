@@ -28,6 +28,8 @@ use crate::warnings::Finding;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
     Inner,
+    /// The same, and nothing uses the value.
+    Statement,
     Last,
 }
 

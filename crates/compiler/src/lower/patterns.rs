@@ -97,7 +97,10 @@ impl<'a> Lowerer<'a, '_> {
         match &pattern.kind {
             ExprKind::Var(name) if *name == atom!("_") => Pattern::Any,
             &ExprKind::Var(name) => match self.scope.repeated(name, head.shadows) {
-                Some(var) => self.equal_to(Expr::var(self.at(pattern.anno), var), head),
+                Some(var) => {
+ self.scope.claim(name);
+ self.equal_to(Expr::var(self.at(pattern.anno), var), head)
+}
                 None => Pattern::Var(self.declare(name)),
             },
             ExprKind::List(elements, tail) => {

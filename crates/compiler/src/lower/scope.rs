@@ -38,6 +38,15 @@ impl Scope {
         self.trail.push((name, replaced));
     }
 
+    /// An operand that matches what its neighbour bound has bound it too, as far as its own funs can tell.
+    pub fn claim(&mut self, name: Atom) {
+        if let Some(&(var, place)) = self.bound.get(&name)
+            && self.siblings.iter().any(|range| range.contains(&place))
+        {
+            self.bind(name, var);
+        }
+    }
+
     pub fn bound_since(&self, mark: usize) -> Vec<(Atom, Var)> {
         self.trail[mark..].iter().filter_map(|&(name, _)| Some((name, self.get(name)?))).collect()
     }

@@ -75,7 +75,7 @@ impl<'a> Inspector<'a, '_> {
         let nomatch = atom!("nomatch");
         // A constant subject is usually a macro that chooses among the clauses on purpose.
         let is_switch = !values.is_empty() && values.iter().all(|value| value.as_literal().is_some());
-        let (mut seen, mut has_survivor) = (HashMap::default(), false);
+        let (mut seen, mut outline, mut has_survivor) = (HashMap::default(), Vec::new(), false);
         for (index, clause) in clauses.iter().enumerate() {
             let matches = if clause.patterns.len() == values.len() { self.all_match(clause.patterns, &values) } else { Matches::Maybe };
             if matches == Matches::Never {
@@ -95,7 +95,13 @@ impl<'a> Inspector<'a, '_> {
             has_survivor |= !clause.at.generated;
             self.expr(&clause.body, is_wanted);
             let mut shapes = Vec::new();
-            if clause.patterns.iter().try_for_each(|&pattern| shape(pattern, &mut shapes)).is_some() && !is_switch {
+            let is_plain = clause.patterns.iter().try_for_each(|&pattern| shape(pattern, &mut shapes)).is_some();
+            // OTP sees a repeated pattern only if no clause of another outline comes in between.
+            let own: Vec<_> = shapes.iter().map(std::mem::discriminant).collect();
+            if std::mem::replace(&mut outline, own) != outline || !is_plain {
+                seen.clear();
+            }
+            if is_plain && !is_switch {
                 match seen.get(&shapes) {
                     Some(&line) => self.warn_as(atom!("beam_core_to_ssa"), clause.at, nomatch, (atom!("shadow"), line)),
                     None => seen.extend(holds.filter(|_| !clause.at.generated).map(|_| (shapes, clause.at.line))),
