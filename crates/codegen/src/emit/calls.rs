@@ -152,10 +152,7 @@ impl<'a> Emitter<'a, '_> {
     pub(super) fn mailbox(&mut self, value: Value, op: Op<'a>, args: &[Value]) {
         let successors = &self.code[self.block].successors;
         self.save_and_pass(&[]);
-        // An empty mailbox stays locked, and the loader sees that only if the wait directly follows its label.
-        if op == Op::Peek || op == Op::Wait && self.cfg.is_loop_header(self.block) {
-            self.line(value);
-        }
+        // No line goes here: the loader aligns these, and keeps the mailbox locked, only right after their labels.
         let timeout = args.first().map(|&timeout| self.source(timeout));
         self.forget_registers();
         match (op, timeout) {
