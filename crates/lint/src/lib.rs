@@ -23,7 +23,7 @@ use purlin_syntax::preprocess::Features;
 use purlin_syntax::{Describe, Problem};
 use purlin_term::{Atom, Term, atom};
 
-pub use options::compile_attributes;
+pub use options::{compile_attributes, flatten};
 
 /// What lint needs to know of other modules.
 pub trait Libraries {

@@ -22,7 +22,7 @@ pub(crate) struct Options<'m> {
 }
 
 /// The term itself, or the leaves of a list of any depth.
-pub(crate) fn flatten(term: Term<'_>) -> Vec<Term<'_>> {
+pub fn flatten(term: Term<'_>) -> Vec<Term<'_>> {
     let (mut leaves, mut pending) = (Vec::new(), vec![term]);
     while let Some(next) = pending.pop() {
         match next.as_cons() {

@@ -10,6 +10,8 @@ use crate::Result;
 use crate::launch::JitMode;
 
 pub struct Settings {
+    /// Whether Purlin's source compiler serves `erlc` and the `compile` module.
+    pub own_compiler: bool,
     pub jit: JitMode,
     pub gc_stress: bool,
 }
@@ -17,9 +19,8 @@ pub struct Settings {
 impl Settings {
     pub fn from_environment() -> Result<Settings> {
         use JitMode::{Auto, Eager, Off, Stress};
-        // OTP's compiler is the only source compiler.
-        choice("PURLIN_COMPILER", &[("otp", ())])?;
         Ok(Settings {
+            own_compiler: choice("PURLIN_COMPILER", &[("otp", false), ("purlin", true)])?,
             jit: choice("PURLIN_JIT", &[("auto", Auto), ("off", Off), ("eager", Eager), ("stress", Stress)])?,
             gc_stress: choice("PURLIN_GC_STRESS", &[("0", false), ("1", true)])?,
         })

@@ -14,5 +14,5 @@ pub mod print;
 mod problem;
 pub mod scan;
 
-pub use parse::parse_term;
+pub use parse::{parse_expression, parse_term};
 pub use problem::{Describe, Problem};

@@ -23,7 +23,7 @@ fn describe(module: &str, description: Term<'_>) -> Option<String> {
         ("format_error", &[_, call]) => {
             return call.decode().and_then(|(format, values)| format_call(format, values));
         }
-        ("epp", &[_, inner]) => return describe("epp", inner),
+        ("epp", &[_, inner]) => return describe("epp", inner).or_else(|| describe("posix", inner)),
         ("bad_removed", &[_, name]) if name.as_tuple()?.iter().copied().any(is_any) => "bad_removed_pattern",
         ("unterminated", &[_, what, head]) => return unterminated(what, &head.decode::<String>()?),
         ("invalid_metadata", &[_, key]) if key == Atom::named("authors") => "invalid_authors",
@@ -74,6 +74,8 @@ fn render(value: Term<'_>, form: &str) -> Option<String> {
         ("r", _) => text_of(value)?,
         // A macro's arity, if it has one.
         ("a", _) => value.as_small().map_or(String::new(), |arity| format!("/{arity}")),
+        // An error of the file system.
+        ("e", _) => describe("posix", value)?,
         // Advice about a deprecation.
         ("d", _) => describe("advice", value)?,
         _ => written(value),

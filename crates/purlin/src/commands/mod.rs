@@ -1,5 +1,6 @@
 //! Chooses the command, from the name of the link that was called or from the first argument.
 
+mod erlc;
 mod escript;
 mod links;
 mod precompile;
@@ -19,6 +20,7 @@ const SETTINGS_HELP: &str = "\
 Environment:
   PURLIN_OTP_ROOT   The Erlang/OTP 29 whose libraries to use (default: found or downloaded)
   PURLIN_CACHE_DIR  Where downloads and native code are kept (default: the user's cache directory)
+  PURLIN_COMPILER   Which compiler reads Erlang source: otp (default) or purlin
   PURLIN_JIT        auto (default), off, eager or stress
   PURLIN_JIT_QUICK  Modules, with commas between, that are compiled but not optimized; or all
   PURLIN_GC_STRESS  1 collects garbage at every safepoint";
@@ -29,6 +31,9 @@ pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
         let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
         if name == "epmd" {
             return Ok(purlin_epmd::run(&arguments[position + 1..]));
+        }
+        if name == "erlc" {
+            return erlc::erlc(&arguments[position + 1..]);
         }
         if let Some(erl) = otp_command(&name, &arguments[position + 1..]) {
             return erl?.start();
@@ -52,7 +57,6 @@ fn otp_command(name: &str, arguments: &[OsString]) -> Option<Result<Erl>> {
     Some(match name {
         "erl" => Ok(Erl::default().args(arguments)),
         "erlexec" => Ok(Erl::erlexec().args(arguments)),
-        "erlc" => tools::erlc(arguments),
         "escript" => Ok(escript::escript(arguments)),
         "ct_run" => Ok(tools::ct_run(arguments)),
         "dialyzer" => Ok(tools::dialyzer(arguments)),

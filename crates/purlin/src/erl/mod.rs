@@ -87,6 +87,9 @@ impl Erl {
         if line.detached {
             process::detach()?;
         }
+        if settings.own_compiler {
+            purlin_compile_bifs::install()?;
+        }
         Ok(node::start(Launch {
             root,
             preloaded: own.preloaded(),

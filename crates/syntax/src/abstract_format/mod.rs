@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 use purlin_term::{FromTerm, Heap, IntoTerm, Term, atom};
-pub use read::{Malformed, forms_from_term};
+pub use read::{Malformed, expr_from_term, forms_from_term};
 pub use write::{expr_to_term, form_to_term, forms_to_term};
 
 use crate::ast::Anno;

@@ -15,6 +15,10 @@ pub fn forms_from_term(forms: Term<'_>) -> Result<Vec<Form>, Malformed<'_>> {
     forms.as_list().ok_or(Malformed(forms))?.map(|form| reader.form(form).ok_or(Malformed(form))).collect()
 }
 
+pub fn expr_from_term(expr: Term<'_>) -> Option<Expr> {
+    Reader { depth: Cell::new(0) }.expr(expr)
+}
+
 struct Reader {
     depth: Cell<usize>,
 }

@@ -36,13 +36,18 @@ pub(crate) fn parse_expr(tokens: &[Token]) -> Result<Expr, Problem> {
     parser.expr().and_then(|expr| parser.end().map(|()| expr)).map_err(|problem| *problem)
 }
 
-/// A literal term with no full stop, such as an option on a command line.
-pub fn parse_term(text: &str) -> Result<Constant, Problem> {
+/// One expression, with no full stop.
+pub fn parse_expression(text: &str) -> Result<Expr, Problem> {
     let scanned = scan_text(&format!("{text} ."));
     if let Some(problem) = scanned.pieces.into_iter().find_map(|piece| piece.tokens.err()) {
         return Err(problem);
     }
-    let expr = parse_expr(&scanned.tokens)?;
+    parse_expr(&scanned.tokens)
+}
+
+/// A literal term with no full stop, such as an option on a command line.
+pub fn parse_term(text: &str) -> Result<Constant, Problem> {
+    let expr = parse_expression(text)?;
     let value = evaluate::literal(&Heap::new(), &expr).map(Constant::new);
     value.ok_or_else(|| *error(expr.start(), "bad term"))
 }
