@@ -15,7 +15,10 @@ use purlin_vm::{BifResult, Context, Raise, bif, code, scheduler};
 const SOURCE: &str = include_str!("purlin_compile.erl");
 
 fn is_entry_point(function: Atom, arity: u32) -> bool {
-    matches!((function.text(), arity), ("file" | "forms", 1 | 2) | ("noenv_file" | "noenv_forms", 2) | ("compile", 3))
+    matches!(
+        (function.text(), arity),
+        ("file" | "forms", 1 | 2) | ("noenv_file" | "noenv_forms", 2) | ("compile", 3)
+    )
 }
 
 fn reroute(module: Atom, function: Atom, arity: u32) -> (Atom, Atom) {
@@ -26,18 +29,22 @@ fn reroute(module: Atom, function: Atom, arity: u32) -> (Atom, Atom) {
     }
 }
 
-/// Call it before the node boots.
+/// Call it after the native back end is installed, and before the node boots.
 pub fn install() -> Result<(), String> {
     let build = || {
         let (heap, environment) = (Heap::new(), Environment::default());
-        let read = preprocess("purlin_compile.erl", &scan::scan_text(SOURCE), &Settings::default(), &environment).ok()?;
+        let read =
+            preprocess("purlin_compile.erl", &scan::scan_text(SOURCE), &Settings::default(), &environment)
+                .ok()?;
         let forms = Input::Forms(abstract_format::forms_to_term(&heap, &read.forms));
         match purlin_driver::compile(forms, &[], &environment, &|_| false).ok()?.product {
             Product::Beam(beam) => Some(beam),
             _ => None,
         }
     };
-    let beam = on_compiler_stack(build).map_err(|error| error.to_string())?.ok_or("purlin_compile.erl does not compile")?;
+    let beam = on_compiler_stack(build)
+        .map_err(|error| error.to_string())?
+        .ok_or("purlin_compile.erl does not compile")?;
     code::reroute_exports(reroute);
     code::load_preloaded(code::Module::prepare(&beam).map_err(|error| error.to_string())?);
     Ok(())
@@ -61,12 +68,21 @@ fn count_hand_over() -> usize {
 }
 
 fn serve(request: Term<'_>) -> Option<Constant> {
-    let (input, options, code_path, encoding, behaviours): (&[Term], Vec<Term>, _, Atom, Vec<(Atom, Term, Term)>) = request.decode()?;
+    let (input, options, code_path, encoding, behaviours): (
+        &[Term],
+        Vec<Term>,
+        _,
+        Atom,
+        Vec<(Atom, Term, Term)>,
+    ) = request.decode()?;
     let mut environment = Environment::new(code_path);
     environment.latin1_names = encoding == atom!("latin1");
     environment.asks_for_behaviours = true;
     for (name, all, optional) in behaviours {
-        environment.give_behaviour(name, [all, optional].map(|answer| Some(Constant::new(answer.decode::<(Atom, Term)>()?.1))));
+        environment.give_behaviour(
+            name,
+            [all, optional].map(|answer| Some(Constant::new(answer.decode::<(Atom, Term)>()?.1))),
+        );
     }
     let file = input.get(1)?.decode::<String>();
     let input = match (input[0].as_atom()?.text(), &input[1..]) {
@@ -83,7 +99,9 @@ fn serve(request: Term<'_>) -> Option<Constant> {
         Ok(outcome) => Constant(OwnedTerm::build(|heap| finished(heap, &outcome))),
         Err(Need::OtpCompiler(cause)) => Constant::build((atom!("hand_over"), &cause)),
         Err(Need::Behaviours(names)) => Constant::build((atom!("behaviours"), names)),
-        Err(Need::Transforms { forms, options, features }) => Constant::build((atom!("transform"), &forms, &options, features.enabled())),
+        Err(Need::Transforms { forms, options, features }) => {
+            Constant::build((atom!("transform"), &forms, &options, features.enabled()))
+        }
     })
 }
 
@@ -96,9 +114,15 @@ fn finished<'a>(heap: &'a Heap, outcome: &Outcome) -> Term<'a> {
         Product::Rule(rule) => heap.make((atom!("rule"), module, heap.binary(rule.as_bytes()))),
     };
     let by_file = |is_error: bool| {
-        let findings: Vec<_> = outcome.findings.iter().filter(|finding| finding.is_error == is_error).collect();
+        let findings: Vec<_> =
+            outcome.findings.iter().filter(|finding| finding.is_error == is_error).collect();
         let files = findings.chunk_by(|a, b| a.file == b.file);
-        let files = files.map(|same| heap.make((same[0].file.as_str(), same.iter().map(|finding| &finding.problem).collect::<Vec<_>>())));
+        let files = files.map(|same| {
+            heap.make((
+                same[0].file.as_str(),
+                same.iter().map(|finding| &finding.problem).collect::<Vec<_>>(),
+            ))
+        });
         files.collect::<Vec<_>>()
     };
     heap.make((atom!("done"), product, by_file(true), by_file(false), outcome.fails_on_warnings))

@@ -21,27 +21,37 @@ pub struct Subject<'a> {
 
 pub fn external(term: Term<'_>, is_compressed: bool) -> Vec<u8> {
     // The lowest level is several times as fast as the default, for a few percent of a file's size.
-    let options = EncodeOptions { compression: is_compressed.into(), deterministic: true, ..EncodeOptions::default() };
+    let options =
+        EncodeOptions { compression: is_compressed.into(), deterministic: true, ..EncodeOptions::default() };
     encode(term, options).expect("a module's terms are far below 4 GB")
 }
 
 fn is_documentation(form: Term<'_>) -> bool {
-    form.decode::<(Atom, Term, Atom, Term)>()
-        .is_some_and(|(tag, _, name, _)| tag == atom!("attribute") && matches!(name.text(), "doc" | "moduledoc"))
+    form.decode::<(Atom, Term, Atom, Term)>().is_some_and(|(tag, _, name, _)| {
+        tag == atom!("attribute") && matches!(name.text(), "doc" | "moduledoc")
+    })
 }
 
 impl Subject<'_> {
     /// `options` adds the module's own to those that were `given`.
-    pub fn chunks(self, given: &Options<'_>, options: &Options<'_>, environment: &Environment) -> Vec<([u8; 4], Vec<u8>)> {
+    pub fn chunks(
+        self,
+        given: &Options<'_>,
+        options: &Options<'_>,
+        environment: &Environment,
+    ) -> Vec<([u8; 4], Vec<u8>)> {
         let heap = Heap::new();
         let is_deterministic = options.has("deterministic");
         let mut features = self.features.enabled();
         features.reverse();
-        let mut chunks = vec![(*b"Meta", external(heap.list([(atom!("enabled_features"), features)]), false))];
+        let mut chunks =
+            vec![(*b"Meta", external(heap.list([(atom!("enabled_features"), features)]), false))];
 
         let mut info = vec![heap.make((atom!("version"), environment.compiler_version()))];
         if !is_deterministic {
-            info.push(heap.make((atom!("options"), Options::without(given.recorded(), &["cwd"]))));
+            let mut recorded = Options::without(given.recorded(), &["cwd"]);
+            recorded.sort_by_key(|option| *option != atom!("debug_info"));
+            info.push(heap.make((atom!("options"), recorded)));
             info.extend(self.source.map(|source| heap.make((atom!("source"), source))));
             info.push(heap.make((atom!("purlin"), env!("CARGO_PKG_VERSION"))));
         }
@@ -58,8 +68,11 @@ impl Subject<'_> {
                 forms.retain(|&form| self.documentation.is_none() || !is_documentation(form));
                 heap.list(forms)
             });
-            let dropped: &[_] = if is_deterministic { &["parse_transform", "cwd", "i"] } else { &["parse_transform"] };
-            let is_definition = |option: &Term<'_>| option.decode::<(Atom, Term, Term)>().is_some_and(|three| three.0 == atom!("d"));
+            let dropped: &[_] =
+                if is_deterministic { &["parse_transform", "cwd", "i"] } else { &["parse_transform"] };
+            let is_definition = |option: &Term<'_>| {
+                option.decode::<(Atom, Term, Term)>().is_some_and(|three| three.0 == atom!("d"))
+            };
             let kept = Options::without(given.recorded().filter(|option| !is_definition(option)), dropped);
             (atom!("erl_abstract_code"), heap.make((forms, kept)))
         });

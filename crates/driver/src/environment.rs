@@ -34,7 +34,9 @@ pub type Behaviour = [Option<Constant>; 2];
 
 /// Whether this is the directory of that application, with or without a version.
 fn is_directory_of(directory: &str, application: &str) -> bool {
-    base_name(directory).strip_prefix(application).is_some_and(|version| version.is_empty() || version.starts_with('-'))
+    base_name(directory)
+        .strip_prefix(application)
+        .is_some_and(|version| version.is_empty() || version.starts_with('-'))
 }
 
 impl Environment {
@@ -43,7 +45,8 @@ impl Environment {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        let bytes = name.chars().map(u8::try_from).collect::<Result<_, _>>().ok().filter(|_| self.latin1_names);
+        let bytes =
+            name.chars().map(u8::try_from).collect::<Result<_, _>>().ok().filter(|_| self.latin1_names);
         bytes.map_or_else(|| name.into(), |bytes| OsString::from_vec(bytes).into())
     }
 
@@ -61,7 +64,8 @@ impl Environment {
         let path = self.path(name);
         let mut builder = tempfile::Builder::new();
         builder.permissions(fs::Permissions::from_mode(0o666));
-        let mut file = builder.tempfile_in(path.parent().filter(|parent| *parent != "").unwrap_or(Path::new(".")))?;
+        let mut file =
+            builder.tempfile_in(path.parent().filter(|parent| *parent != "").unwrap_or(Path::new(".")))?;
         file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     }
@@ -84,10 +88,12 @@ impl Environment {
         if self.asks_for_behaviours {
             return None;
         }
-        let Some(table) = self.module(name.text()).and_then(|file| Table::new(&file, "behaviour_info", 1)) else {
+        let Some(table) = self.module(name.text()).and_then(|file| Table::new(&file, "behaviour_info", 1))
+        else {
             return Some([None, None]);
         };
-        let ask = |question: Atom| table.call(&[question.term()]).ok().map(|answer| answer.map(Constant::new));
+        let ask =
+            |question: Atom| table.call(&[question.term()]).ok().map(|answer| answer.map(Constant::new));
         let behaviour = [ask(atom!("callbacks"))?, ask(atom!("optional_callbacks"))?];
         self.give_behaviour(name, behaviour.clone());
         Some(behaviour)
@@ -100,9 +106,12 @@ impl Environment {
         if TABLES.get().is_none() {
             let file = self.module("otp_internal")?;
             let table = |name| Some((Atom::named(name), Table::new(&file, name, 3)?));
-            _ = TABLES.set(["obsolete", "obsolete_type", "obsolete_callback"].into_iter().filter_map(table).collect());
+            _ = TABLES.set(
+                ["obsolete", "obsolete_type", "obsolete_callback"].into_iter().filter_map(table).collect(),
+            );
         }
-        let answer = TABLES.get()?.get(&question)?.call(&[module.term(), name.term(), Term::size(arity as usize)]);
+        let answer =
+            TABLES.get()?.get(&question)?.call(&[module.term(), name.term(), Term::size(arity as usize)]);
         answer.ok()?.filter(|answer| !answer.is_atom()).map(Constant::new)
     }
 
@@ -128,9 +137,11 @@ impl Files for Environment {
     }
 
     fn library(&self, name: &str) -> Option<String> {
-        let mut directories = self.code_path.iter().map(|entry| entry.trim_end_matches('/')).map(|entry| match base_name(entry) {
-            "ebin" => directory_of(entry),
-            _ => entry,
+        let mut directories = self.code_path.iter().map(|entry| entry.trim_end_matches('/')).map(|entry| {
+            match base_name(entry) {
+                "ebin" => directory_of(entry),
+                _ => entry,
+            }
         });
         directories.find(|directory| is_directory_of(directory, name)).map(String::from)
     }

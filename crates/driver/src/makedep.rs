@@ -15,13 +15,15 @@ fn escaped(name: &str) -> String {
 
 fn missing_header(form: &Form) -> Option<String> {
     let FormKind::Error(problem) = &form.kind else { return None };
-    let (tag, _, name): (Atom, Atom, String) = Problem::from_term(problem.get())?.description.get().decode()?;
+    let (tag, _, name): (Atom, Atom, String) =
+        Problem::from_term(problem.get())?.description.get().decode()?;
     (tag == atom!("include")).then_some(name)
 }
 
 pub fn rule(forms: &[Form], beam: &str, options: &Options<'_>, environment: &Environment) -> String {
     let here = format!("{}/", environment.absolute("."));
-    let shortened = |name: &str| name.strip_prefix(&here).or(name.strip_prefix("./")).unwrap_or(name).to_owned();
+    let shortened =
+        |name: &str| name.strip_prefix(&here).or(name.strip_prefix("./")).unwrap_or(name).to_owned();
     let target = options.name("makedep_target").unwrap_or_else(|| shortened(beam));
     let mut rule = if options.has("makedep_quote_target") { escaped(&target) } else { target } + ":";
 

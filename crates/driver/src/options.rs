@@ -10,14 +10,55 @@ pub struct Options<'a>(pub Vec<Term<'a>>);
 
 /// Those that only OTP's compiler can honour, besides the listings that [`is_foreign`] knows by prefix.
 const FOREIGN: [&str; 26] = [
-    "P", "E", "beam_debug_info", "bin_opt_info", "check_ssa", "core_transform", "debug_info_key", "encrypt_debug_info",
-    "eprof", "call_time", "call_memory", "line_coverage", "recv_opt_info", "ssa_checks", "time", "tuple_calls",
-    "asm", "core", "dialyzer", "no_lint", "diffable", "dabstr", "dasm", "dcore", "dexp", "dpp",
+    "P",
+    "E",
+    "beam_debug_info",
+    "bin_opt_info",
+    "check_ssa",
+    "core_transform",
+    "debug_info_key",
+    "encrypt_debug_info",
+    "eprof",
+    "call_time",
+    "call_memory",
+    "line_coverage",
+    "recv_opt_info",
+    "ssa_checks",
+    "time",
+    "tuple_calls",
+    "asm",
+    "core",
+    "dialyzer",
+    "no_lint",
+    "diffable",
+    "dabstr",
+    "dasm",
+    "dcore",
+    "dexp",
+    "dpp",
 ];
 /// Listings of OTP's passes.
 const LISTINGS: [&str; 20] = [
-    "dblk", "dbool", "dcbsm", "dcg", "dclean", "dcopt", "ddead", "dflat", "dinline", "djmp", "doldinline", "dopt",
-    "dprecg", "dssa", "dssabsm", "dssaopt", "dssashare", "dtrim", "dz", "dalias",
+    "dblk",
+    "dbool",
+    "dcbsm",
+    "dcg",
+    "dclean",
+    "dcopt",
+    "ddead",
+    "dflat",
+    "dinline",
+    "djmp",
+    "doldinline",
+    "dopt",
+    "dprecg",
+    "dssa",
+    "dssabsm",
+    "dssaopt",
+    "dssashare",
+    "dtrim",
+    "dz",
+    "dalias",
 ];
 
 fn key(option: Term<'_>) -> &'static str {
@@ -27,14 +68,22 @@ fn key(option: Term<'_>) -> &'static str {
 fn is_foreign(option: Term<'_>) -> bool {
     let key = key(option);
     let is_old_release = key.strip_prefix('r').is_some_and(|release| release.parse::<u8>().is_ok());
-    key.starts_with("to_") || key.starts_with("from_") || is_old_release || FOREIGN.contains(&key) || LISTINGS.contains(&key)
+    key.starts_with("to_")
+        || key.starts_with("from_")
+        || is_old_release
+        || FOREIGN.contains(&key)
+        || LISTINGS.contains(&key)
 }
 
 /// A file's name, which may be a string, an atom or a binary.
 pub fn name_of(term: Term<'_>) -> Option<String> {
     let pieces = purlin_lint::flatten(term).into_iter().map(|piece| {
         let from_binary = || String::from_utf8(piece.as_binary()?.to_vec()).ok();
-        piece.decode::<char>().map(String::from).or_else(|| Some(piece.as_atom()?.text().to_owned())).or_else(from_binary)
+        piece
+            .decode::<char>()
+            .map(String::from)
+            .or_else(|| Some(piece.as_atom()?.text().to_owned()))
+            .or_else(from_binary)
     });
     pieces.collect()
 }
@@ -46,7 +95,10 @@ impl<'a> Options<'a> {
 
     /// The values of the options `{Key, Value}`.
     pub fn values<T: FromTerm<'a>>(&self, wanted: &str) -> impl Iterator<Item = T> {
-        self.0.iter().filter(move |&&option| key(option) == wanted).filter_map(|option| Some(option.decode::<(Atom, T)>()?.1))
+        self.0
+            .iter()
+            .filter(move |&&option| key(option) == wanted)
+            .filter_map(|option| Some(option.decode::<(Atom, T)>()?.1))
     }
 
     pub fn name(&self, key: &str) -> Option<String> {
@@ -92,9 +144,19 @@ impl<'a> Options<'a> {
     pub fn recorded(&self) -> impl Iterator<Item = Term<'a>> {
         let is_incidental = |key: &str| {
             matches!(key, "binary" | "verbose" | "outdir" | "extra_chunks" | "compile_info" | "source")
-                || matches!(key, "report" | "report_errors" | "report_warnings" | "return" | "return_errors" | "return_warnings")
+                || matches!(
+                    key,
+                    "report"
+                        | "report_errors"
+                        | "report_warnings"
+                        | "return"
+                        | "return_errors"
+                        | "return_warnings"
+                )
         };
-        self.0.iter().copied().filter(move |&option| !is_incidental(key(option)) && (key(option) != "debug_info" || option.is_atom()))
+        self.0.iter().copied().filter(move |&option| {
+            !is_incidental(key(option)) && (key(option) != "debug_info" || option.is_atom())
+        })
     }
 
     pub fn without(options: impl Iterator<Item = Term<'a>>, keys: &[&str]) -> Vec<Term<'a>> {

@@ -20,7 +20,11 @@ pub enum Input<'a> {
     File(&'a str),
     Forms(Term<'a>),
     /// What the parse transforms of a [`Need::Transforms`] have made, with the rest of that need.
-    Transformed { forms: Term<'a>, file: Option<&'a str>, features: Features },
+    Transformed {
+        forms: Term<'a>,
+        file: Option<&'a str>,
+        features: Features,
+    },
 }
 
 /// What only a VM can do.
@@ -68,7 +72,12 @@ struct Job<'a> {
 }
 
 /// Needs the stack of [`crate::on_compiler_stack`]. `postpones` picks behaviours that must not be looked up yet.
-pub fn compile(input: Input<'_>, options: &[Term<'_>], environment: &Environment, postpones: &dyn Fn(Atom) -> bool) -> Result<Outcome, Need> {
+pub fn compile(
+    input: Input<'_>,
+    options: &[Term<'_>],
+    environment: &Environment,
+    postpones: &dyn Fn(Atom) -> bool,
+) -> Result<Outcome, Need> {
     let path = match input {
         Input::File(name) | Input::Transformed { file: Some(name), .. } => {
             let file = format!("{}.erl", base_name(name).strip_suffix(".erl").unwrap_or(base_name(name)));
@@ -81,11 +90,15 @@ pub fn compile(input: Input<'_>, options: &[Term<'_>], environment: &Environment
         Ok(product) => job.outcome.product = product,
         Err(Stop::Need(need)) => return Err(need),
         // As on stock, so that nothing takes the old code for the new.
-        Err(Stop::Failed) => job.output("beam").into_iter().for_each(|stale| _ = std::fs::remove_file(environment.path(&stale))),
+        Err(Stop::Failed) => job
+            .output("beam")
+            .into_iter()
+            .for_each(|stale| _ = std::fs::remove_file(environment.path(&stale))),
     }
     let order = |finding: &Finding| finding.problem.location.map(|place| place.plain());
     job.outcome.findings.sort_by(|a, b| {
-        let by_term = || purlin_term::order::compare(a.problem.description.get(), b.problem.description.get());
+        let by_term =
+            || purlin_term::order::compare(a.problem.description.get(), b.problem.description.get());
         (&a.file, order(a)).cmp(&(&b.file, order(b))).then_with(by_term)
     });
     Ok(job.outcome)
@@ -136,7 +149,9 @@ impl Job<'_> {
 
     /// The file to write, unless the product is to be returned.
     fn output(&self, extension: &str) -> Option<String> {
-        let writes_no_code = ["basic_validation", "strong_validation", "S"].iter().any(|flag| self.options.has(flag)) || self.only_makes_rule();
+        let writes_no_code =
+            ["basic_validation", "strong_validation", "S"].iter().any(|flag| self.options.has(flag))
+                || self.only_makes_rule();
         let is_returned = self.options.has("binary") || extension == "beam" && writes_no_code;
         self.in_outdir(extension).filter(|_| !is_returned)
     }
@@ -166,7 +181,9 @@ impl Job<'_> {
 
     fn write(&mut self, file: String, bytes: &[u8]) -> Result<Product, Stop> {
         let written = self.environment.write(&file, bytes);
-        written.map(|()| Product::Done).map_err(|error| self.fail_with(file, (atom!("write_error"), posix(&error))))
+        written
+            .map(|()| Product::Done)
+            .map_err(|error| self.fail_with(file, (atom!("write_error"), posix(&error))))
     }
 
     fn read(&mut self, input: &Input<'_>) -> Result<(Vec<Form>, Features), Stop> {
@@ -176,10 +193,15 @@ impl Job<'_> {
             Input::File(_) => {
                 let path = self.path.clone().unwrap_or_default();
                 let bytes = std::fs::read(self.environment.path(&path));
-                let source = scan(&bytes.map_err(|error| self.fail_with(path.clone(), (atom!("epp"), posix(&error))))?);
+                let source = scan(
+                    &bytes.map_err(|error| self.fail_with(path.clone(), (atom!("epp"), posix(&error))))?,
+                );
                 let settings = self.options.preprocessor(&path, self.source_name());
-                let read = settings.and_then(|settings| preprocess(&path, &source, &settings, self.environment));
-                return read.map(|read| (read.forms, read.features)).map_err(|problem| self.fail(path, problem));
+                let read =
+                    settings.and_then(|settings| preprocess(&path, &source, &settings, self.environment));
+                return read
+                    .map(|read| (read.forms, read.features))
+                    .map_err(|problem| self.fail(path, problem));
             }
         };
         let features = features.map_err(|problem| self.fail(self.source_name(), problem))?;
@@ -195,7 +217,9 @@ impl Job<'_> {
         let options = Options(given.0.iter().copied().chain(compile_attributes(&forms)).collect());
         refuse_foreign(&options)?;
         self.outcome.fails_on_warnings = options.has("warnings_as_errors");
-        self.outcome.module = forms.iter().find_map(|form| if let FormKind::Module(name) = form.kind { Some(name) } else { None });
+        self.outcome.module = forms
+            .iter()
+            .find_map(|form| if let FormKind::Module(name) = form.kind { Some(name) } else { None });
 
         if !matches!(input, Input::Transformed { .. }) {
             if self.options.has("makedep") || self.options.has("makedep_side_effect") {
@@ -213,10 +237,13 @@ impl Job<'_> {
             }
         }
         let unknown = forms.iter().filter_map(|form| match &form.kind {
-            FormKind::Attribute(name, value) if matches!(name.text(), "behaviour" | "behavior") => value.get().as_atom(),
+            FormKind::Attribute(name, value) if matches!(name.text(), "behaviour" | "behavior") => {
+                value.get().as_atom()
+            }
             _ => None,
         });
-        let unknown: Vec<_> = unknown.filter(|&name| postpones(name) || self.environment.behaviour(name).is_none()).collect();
+        let unknown: Vec<_> =
+            unknown.filter(|&name| postpones(name) || self.environment.behaviour(name).is_none()).collect();
         if !unknown.is_empty() {
             return Err(Stop::Need(Need::Behaviours(unknown)));
         }
@@ -243,7 +270,12 @@ impl Job<'_> {
     }
 
     fn rule(&mut self, forms: &[Form]) -> Result<Product, Stop> {
-        let rule = makedep::rule(forms, &self.in_outdir("beam").unwrap_or_default(), &self.options, self.environment);
+        let rule = makedep::rule(
+            forms,
+            &self.in_outdir("beam").unwrap_or_default(),
+            &self.options,
+            self.environment,
+        );
         let destination = self.options.values::<Term>("makedep_output").next();
         match destination.map(|destination| destination.decode::<String>()) {
             _ if self.options.has("binary") && self.only_makes_rule() => Ok(Product::Rule(rule)),
@@ -254,7 +286,12 @@ impl Job<'_> {
         }
     }
 
-    fn generate(&mut self, subject: Subject<'_>, given: &Options<'_>, options: &Options<'_>) -> Result<Product, Stop> {
+    fn generate(
+        &mut self,
+        subject: Subject<'_>,
+        given: &Options<'_>,
+        options: &Options<'_>,
+    ) -> Result<Product, Stop> {
         let arena = Arena::default();
         let settings = purlin_compiler::Options {
             export_all: options.has("export_all"),
@@ -264,10 +301,15 @@ impl Job<'_> {
         let (core, warnings) = purlin_compiler::to_core(&arena, subject.forms, &settings);
         let is_wanted = |problem: &Problem| {
             let kind = problem.description.get().as_tuple().and_then(|parts| parts.first()?.as_atom());
-            !options.has("nowarn_opportunistic") && !kind.is_some_and(|kind| options.has(&format!("nowarn_{kind}")))
+            !options.has("nowarn_opportunistic")
+                && !kind.is_some_and(|kind| options.has(&format!("nowarn_{kind}")))
         };
         let warnings = warnings.into_iter().filter(|(_, problem)| is_wanted(problem));
-        self.outcome.findings.extend(warnings.map(|(file, problem)| Finding { file, is_error: false, problem }));
+        self.outcome.findings.extend(warnings.map(|(file, problem)| Finding {
+            file,
+            is_error: false,
+            problem,
+        }));
         self.check_findings()?;
         if options.has("strong_validation") {
             return Ok(Product::Done);
@@ -276,7 +318,9 @@ impl Job<'_> {
             self.fail(self.source_name(), Problem::new(None, atom!("purlin_compile"), error.to_string()))
         })?;
         if options.has("S") {
-            let Some(file) = self.output("S") else { return Err(Stop::Need(Need::OtpCompiler(Constant::build(atom!("S"))))) };
+            let Some(file) = self.output("S") else {
+                return Err(Stop::Need(Need::OtpCompiler(Constant::build(atom!("S")))));
+            };
             return self.write(file, assembly.to_string().as_bytes());
         }
         let mut beam = assembly.to_beam(Container {
@@ -291,7 +335,11 @@ impl Job<'_> {
         }
         let Some(file) = self.output("beam") else { return Ok(Product::Beam(beam)) };
         let stem = self.stem().unwrap_or_default().to_owned();
-        match self.outcome.module.filter(|module| module.text() != stem && !options.has("no_error_module_mismatch")) {
+        match self
+            .outcome
+            .module
+            .filter(|module| module.text() != stem && !options.has("no_error_module_mismatch"))
+        {
             Some(module) => Err(self.fail_with(file, (atom!("module_name"), module, stem))),
             None => self.write(file, &beam),
         }

@@ -36,9 +36,12 @@ pub fn report(outcome: &Outcome, shows_warnings: bool, style: Style, environment
             scan::decode(&bytes).0.lines().map(String::from).collect()
         });
         let place = finding.problem.location.filter(|place| place.column > 0 && style != Style::Brief);
-        let excerpt = place.and_then(|place| Some((place, lines.get((place.line as usize).checked_sub(1)?)?.as_str())));
+        let excerpt =
+            place.and_then(|place| Some((place, lines.get((place.line as usize).checked_sub(1)?)?.as_str())));
         let problem = &finding.problem;
-        let text = message(problem).unwrap_or_else(|| format!("{}: {}", problem.module, print::term(problem.description.get(), true)));
+        let text = message(problem).unwrap_or_else(|| {
+            format!("{}: {}", problem.module, print::term(problem.description.get(), true))
+        });
         let is_error = finding.is_error || outcome.fails_on_warnings;
         out += &match style {
             Style::Terminal { has_color } => annotated(finding, &text, is_error, excerpt, has_color),
@@ -71,19 +74,31 @@ fn token_length(text: &str) -> usize {
         None => 0,
         Some(quote @ ('"' | '\'')) => text[1..].find(quote).map_or(text.len(), |end| end + 2),
         Some(first) if is_in_name(first) || first == '#' => {
-            first.len_utf8() + text[first.len_utf8()..].find(|next| !is_in_name(next)).unwrap_or(text.len() - first.len_utf8())
+            first.len_utf8()
+                + text[first.len_utf8()..]
+                    .find(|next| !is_in_name(next))
+                    .unwrap_or(text.len() - first.len_utf8())
         }
         Some(mark) => mark.len_utf8(),
     }
 }
 
-fn annotated(finding: &Finding, text: &str, is_error: bool, excerpt: Option<(Anno, &str)>, has_color: bool) -> String {
+fn annotated(
+    finding: &Finding,
+    text: &str,
+    is_error: bool,
+    excerpt: Option<(Anno, &str)>,
+    has_color: bool,
+) -> String {
     let title = Group::with_title(if is_error { Level::ERROR } else { Level::WARNING }.primary_title(text));
     let group = match (excerpt, finding.problem.location) {
         (Some((place, source)), _) => {
-            let start = source.char_indices().nth(place.column as usize - 1).map_or(source.len(), |(start, _)| start);
+            let start =
+                source.char_indices().nth(place.column as usize - 1).map_or(source.len(), |(start, _)| start);
             let span = AnnotationKind::Primary.span(start..start + token_length(&source[start..]));
-            title.element(Snippet::source(source).path(&finding.file).line_start(place.line as usize).annotation(span))
+            title.element(
+                Snippet::source(source).path(&finding.file).line_start(place.line as usize).annotation(span),
+            )
         }
         (None, Some(place)) => title.element(Origin::path(&finding.file).line(place.line as usize)),
         (None, None) => title.element(Origin::path(&finding.file)),

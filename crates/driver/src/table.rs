@@ -21,7 +21,10 @@ pub struct NeedsVm;
 impl Table {
     /// `None` if the function is not exported.
     pub fn new(file: &BeamFile, name: &str, arity: u32) -> Option<Table> {
-        let export = file.exports.iter().find(|export| file.atoms[export.name as usize] == name && export.arity == arity)?;
+        let export = file
+            .exports
+            .iter()
+            .find(|export| file.atoms[export.name as usize] == name && export.arity == arity)?;
         let code = file.decode(&file.functions[file.function_of_label(export.label)?]);
         let (mut labels, mut literals) = (HashMap::default(), HashMap::default());
         for (position, instruction) in code.iter().enumerate() {
@@ -29,7 +32,8 @@ impl Table {
                 (Opcode::Label, Some(&Operand::Unsigned(label))) => _ = labels.insert(label as u32, position),
                 (Opcode::Move, Some(&Operand::Literal(index))) => {
                     let heap = Heap::new();
-                    let literal = decode(&heap, &file.literals[index as usize], DecodeOptions::default()).ok()?;
+                    let literal =
+                        decode(&heap, &file.literals[index as usize], DecodeOptions::default()).ok()?;
                     literals.insert(index, Constant::new(literal.0));
                 }
                 _ => {}
@@ -75,7 +79,8 @@ impl Table {
                 }
                 (Opcode::SelectVal, [subject, otherwise, Operand::List(cases)]) => {
                     let subject = value(subject)?;
-                    let case = cases.chunks_exact(2).find(|case| value(&case[0]).is_ok_and(|key| key.is(subject)));
+                    let case =
+                        cases.chunks_exact(2).find(|case| value(&case[0]).is_ok_and(|key| key.is(subject)));
                     position = target(case.map_or(otherwise, |case| &case[1]))?;
                 }
                 _ => break,

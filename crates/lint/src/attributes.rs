@@ -17,7 +17,7 @@ pub(crate) struct Attributes<'m> {
     loads_nifs: bool,
     /// The line of the `-doc` or `-moduledoc` text that is in force, and whether that hides its subject.
     documentation: HashMap<Atom, (u32, bool)>,
-    pub documented: HashSet<FunctionName>,
+    pub hidden: HashSet<FunctionName>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -85,7 +85,10 @@ impl<'m> Linter<'m> {
             (Stage::Attributes, Some("module")) if self.module.is_some() => {
                 self.error(anno, atom!("redefine_module"))
             }
-            (Stage::Functions, Some("doc" | "moduledoc" | "dialyzer" | "compile" | "export_type")) => {}
+            (
+                Stage::Functions,
+                Some("doc" | "moduledoc" | "dialyzer" | "compile" | "export_type" | "import_record"),
+            ) => {}
             (Stage::Functions, Some(name)) => self.error(anno, (atom!("attribute"), Atom::named(name))),
             _ => {}
         }
@@ -94,10 +97,10 @@ impl<'m> Linter<'m> {
             if is_function || stage == Stage::Functions { Stage::Functions } else { Stage::Attributes };
         if is_function || matches!(form.kind, FormKind::Type(_) | FormKind::Spec(Spec { callback: true, .. }))
         {
-            let is_shown =
-                self.attributes.documentation.remove(&atom!("doc")).is_some_and(|(_, hides)| !hides);
-            if let (FormKind::Function(function), true) = (&form.kind, is_shown) {
-                self.attributes.documented.insert(function.name);
+            let is_hidden =
+                self.attributes.documentation.remove(&atom!("doc")).is_some_and(|(_, hides)| hides);
+            if let (FormKind::Function(function), true) = (&form.kind, is_hidden) {
+                self.attributes.hidden.insert(function.name);
             }
         }
     }
@@ -129,7 +132,9 @@ impl<'m> Linter<'m> {
             "on_load" => self.on_load(anno, value),
             "doc" | "moduledoc" if !value.is_map() => {
                 let hides = value == atom::FALSE || value == atom!("hidden");
-                if let Some((line, _)) = self.attributes.documentation.insert(name, (anno.line, hides)) {
+                let is_repeated = self.attributes.documentation.contains_key(&name);
+                let (line, _) = *self.attributes.documentation.entry(name).or_insert((anno.line, hides));
+                if is_repeated {
                     self.error(anno, (name, atom!("duplicate_doc_attribute"), line));
                 }
             }
@@ -149,13 +154,13 @@ impl<'m> Linter<'m> {
         let Some(function) = value.decode::<FunctionName>() else {
             return self.error(anno, (atom!("bad_on_load"), &Constant::new(value)));
         };
+        self.functions.entry_points.push(function);
         if function.arity != 0 {
             return self.error(anno, (atom!("bad_on_load_arity"), function));
         }
         if std::mem::replace(&mut self.attributes.has_on_load, true) {
             self.error(anno, atom!("multiple_on_loads"));
         }
-        self.functions.entry_points.push(function);
         if !self.functions.local.contains(&function) {
             match closest(
                 function.name,
@@ -169,7 +174,9 @@ impl<'m> Linter<'m> {
 
     pub(crate) fn loads_nifs(&mut self, anno: Anno) {
         self.attributes.loads_nifs = true;
-        if self.options.has(atom!("inline")) || self.options.listed::<Term>(atom!("inline")).next().is_some()
+        if self.options.has(atom!("inline"))
+            || self.attributes.deferred.iter().all(|(name, ..)| *name != atom!("nifs"))
+                && self.options.listed::<Term>(atom!("inline")).next().is_some()
         {
             self.warn_of("nif_inline", anno, atom!("nif_inline"));
         }
@@ -196,7 +203,7 @@ impl<'m> Linter<'m> {
 
     fn require_function(&mut self, place: Place<'m>, tag: Atom, named: Term<'_>) {
         match named.decode() {
-            Some(function) if self.functions.local.contains(&function) || is_implicit(function) => {}
+            Some(function) if self.is_own_function(function) || is_implicit(function) => {}
             Some(function) => self.report_undefined(place, tag, function),
             None if named.decode::<(Term, Term)>().is_some() => {
                 self.error(place, (tag, &Constant::new(named)))
@@ -213,6 +220,9 @@ impl<'m> Linter<'m> {
         } else if let Some((key, names)) = option.decode::<(Atom, Term)>()
             && matches!(key.text(), "inline" | "nowarn_unused_function" | "nowarn_bif_clash")
         {
+            if key == atom!("nowarn_bif_clash") {
+                self.error(place, atom!("disallowed_nowarn_bif_clash"));
+            }
             let tag = Atom::named(&format!("bad_{key}"));
             flatten(names).into_iter().for_each(|name| self.require_function(place, tag, name));
         }
@@ -233,7 +243,7 @@ impl<'m> Linter<'m> {
             }
         }
         for function in functions {
-            if !self.functions.local.contains(&function) && !is_implicit(function) {
+            if !self.functions.local.contains(&function) {
                 self.report_undefined(place, atom!("undefined_function"), function);
             }
         }

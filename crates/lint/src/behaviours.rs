@@ -90,10 +90,10 @@ impl<'m> Linter<'m> {
         });
         all.retain(|&name| self.is_exported(name) || !optional.contains(&name));
         for &name in &all {
-            match self.functions.defined.get(&name).filter(|_| self.is_exported(name)) {
-                Some(&(definition, _)) => self.check_status(definition, Subject::Callback, behaviour, name),
-                None if self.is_exported(name) => {}
-                None => self.warn_of(
+            match self.is_exported(name) {
+                true => self.check_status(place, Subject::Callback, behaviour, name),
+
+                false => self.warn_of(
                     "undefined_behaviour_func",
                     place,
                     (atom!("undefined_behaviour_func"), name, behaviour),

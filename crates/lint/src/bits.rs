@@ -61,9 +61,7 @@ impl<'m> Linter<'m> {
             {
                 self.warn(segment.anno, (atom!("bad_bitsize"), "float"));
             }
-            (_, Some(size)) if size.as_atom() == Some(atom!("all")) && kind != "binary" => {
-                self.error(segment.anno, atom!("illegal_bitsize"));
-            }
+
             _ => {}
         }
     }
@@ -97,9 +95,13 @@ impl<'m> Linter<'m> {
                     earlier.extend((index + 1 < segments.len()).then_some(*name));
                 }
                 ExprKind::Float(_) => self.check_float_zero(&segment.value),
-                ExprKind::String(_) | ExprKind::Integer(_) | ExprKind::Char(_) => {}
+                ExprKind::String(_)
+                | ExprKind::Integer(_)
+                | ExprKind::Char(_)
+                | ExprKind::Atom(_)
+                | ExprKind::Nil => {}
                 _ if is_constant_number(&segment.value) => {}
-                _ => self.error(segment.anno, atom!("illegal_pattern")),
+                _ => self.error(segment.value.anno, atom!("illegal_pattern")),
             }
             self.check_specifiers(segment);
             if is_open_ended(segment) && index + 1 < segments.len() {
@@ -124,11 +126,11 @@ impl<'m> Linter<'m> {
             }
             ControlFlow::Continue(())
         });
-        self.guard_expr(size, Guarded::Size);
+        self.guard_in_pattern(size, Guarded::Size, binding);
         self.close_scope(mark);
         let is_no_integer =
             || evaluate::constant(&Heap::new(), size).is_some_and(|value| !value.is_integer());
-        if is_constant && is_no_integer() {
+        if matches!(size.kind, ExprKind::Tuple(_) | ExprKind::List(..)) || is_constant && is_no_integer() {
             self.warn(size.anno, atom!("non_integer_bitsize"));
         }
     }

@@ -22,9 +22,11 @@ impl<'m> Linter<'m> {
                 return self.record_info(anno, arguments);
             }
             &Atom(name) => self.call_by_name(anno, FunctionName { name, arity }, arguments),
-            Remote(module, name) => match (module.as_atom(), name.as_atom()) {
+            Remote(module, name) => match (
+                module.as_atom().inspect(|&target| self.check_module_name(module.anno, target)),
+                name.as_atom(),
+            ) {
                 (Some(target), Some(name)) => {
-                    self.check_module_name(module.anno, target);
                     self.remote_call(anno, target, FunctionName { name, arity }, arguments);
                 }
                 _ => return self.parts(origin, [&**module, name].into_iter().chain(arguments)),
@@ -38,11 +40,10 @@ impl<'m> Linter<'m> {
                         | String(_)
                         | Nil
                         | List(..)
-                        | Tuple(_)
                         | RecordIndex(..)
                         | Comprehension(_)
                 );
-                if is_no_fun {
+                if is_no_fun || matches!(other, Tuple(parts) if parts.len() != 2) {
                     self.warn(anno, atom!("invalid_call"));
                 }
                 return self.parts(origin, [callee].into_iter().chain(arguments));
@@ -106,7 +107,9 @@ impl<'m> Linter<'m> {
                 self.record_test(*anno, *record)
             }
             ("erlang", "load_nif", [_, _]) => self.loads_nifs(anno),
-            ("qlc", "q", [_] | [_, _]) => self.warn(anno, (atom!("missing_qlc_hrl"), function.arity)),
+            ("qlc", "q", [_] | [_, _]) if !self.has_qlc_header => {
+                self.warn(anno, (atom!("missing_qlc_hrl"), function.arity))
+            }
             ("io", "format" | "fwrite", _) | ("io_lib", "format" | "fwrite" | "bformat", _) => {
                 self.check_format(anno, module, arguments);
             }
@@ -127,6 +130,9 @@ impl<'m> Linter<'m> {
             Subject::Type => (atom!("obsolete_type"), "_type"),
             Subject::Callback => (atom!("obsolete_callback"), "_callback"),
         };
+        if Some(module) == self.module {
+            return;
+        }
         let Some(status) = self.libraries.status(question, module, name.name, name.arity) else { return };
         let Some([verdict, details @ ..]) = status.get().as_tuple() else { return };
         let verdict = verdict.as_atom().map_or("", Atom::text);

@@ -29,25 +29,26 @@ impl<'m> Linter<'m> {
                 self.parts((atom!("binary"), anno), parts);
             }
             Map(base, fields) => {
-                let parts = self.map_parts(anno, base.as_deref(), fields);
+                base.iter().for_each(|base| self.check_updated(anno, base));
+                let parts = self.map_parts(base.as_deref(), fields);
                 self.parts((atom!("map"), anno), parts);
             }
             Record(base, name, fields) => {
                 let purpose = base.as_deref().map_or(Use::Create, Use::Update);
                 let values = self.record_fields(anno, *name, fields, purpose);
-                self.parts((atom!("record"), anno), base.as_deref().into_iter().chain(values));
+                self.side_by_side(None, base.as_deref().into_iter().chain(values), Self::expr);
             }
             RecordAccess(base, name, field) => {
-                self.record_access(anno, base, *name, *field);
+                self.check_record_value(anno, base);
+                self.record_access(anno, *name, *field);
                 self.expr(base);
             }
             RecordIndex(name, field) => self.record_index(anno, *name, *field),
             Unary(op, operand) => self.parts((op.atom(), anno), [&**operand]),
             Binary(op @ (BinaryOp::AndAlso | BinaryOp::OrElse), left, right) => {
                 self.parts((op.atom(), anno), [&**left]);
-                let mark = self.variables.mark();
-                self.expr(right);
-                self.variables.taint(mark, (op.atom(), anno));
+                let effects = self.effects_of(|linter| linter.expr(right));
+                self.variables.put_optional(effects, (op.atom(), anno));
             }
             Binary(op, left, right) => {
                 self.check_operator(anno, *op, [left, right]);
@@ -78,9 +79,9 @@ impl<'m> Linter<'m> {
                 self.body(body);
                 self.variables.taint(mark, (atom!("maybe"), anno));
                 if let Some(otherwise) = otherwise {
-                    let (mark, origin) = (self.variables.mark(), (atom!("else"), otherwise.anno));
-                    self.branch(origin, &otherwise.clauses);
-                    self.variables.taint(mark, origin);
+                    let origin = (atom!("else"), otherwise.anno);
+                    let effects = self.effects_of(|linter| linter.branch(origin, &otherwise.clauses));
+                    self.variables.put_optional(effects, origin);
                 }
             }
             &LocalFun(name, arity) => self.local_fun(anno, FunctionName { name, arity }),
@@ -117,24 +118,23 @@ impl<'m> Linter<'m> {
     }
 
     /// Checks the shape of a map expression, and gives the expressions in it.
-    pub(crate) fn map_parts(
-        &mut self,
-        anno: Anno,
-        base: Option<&'m Expr>,
-        fields: &'m [MapField],
-    ) -> Vec<&'m Expr> {
-        match base {
-            Some(base) => self.check_updated(anno, base),
-            None => fields
-                .iter()
-                .filter(|field| field.exact)
-                .for_each(|field| self.error(field.anno, atom!("illegal_map_construction"))),
+    pub(crate) fn map_parts(&mut self, base: Option<&'m Expr>, fields: &'m [MapField]) -> Vec<&'m Expr> {
+        for field in fields.iter().filter(|field| field.exact && base.is_none()) {
+            self.error(field.anno, atom!("illegal_map_construction"));
         }
         base.into_iter().chain(fields.iter().flat_map(|field| [&field.key, &field.value])).collect()
     }
 
     pub(crate) fn check_updated(&mut self, anno: Anno, base: &Expr) {
-        if matches!(base.kind, ExprKind::Map(None, _) | ExprKind::Record(None, ..)) && !anno.generated {
+        let mut root = base;
+        while let ExprKind::Map(Some(inner), _) | ExprKind::Record(Some(inner), ..) = &root.kind {
+            root = inner;
+        }
+        let is_literal = match &root.kind {
+            ExprKind::Map(_, fields) => fields.iter().all(|field| !field.exact),
+            kind => matches!(kind, ExprKind::Record(..)),
+        };
+        if is_literal && !anno.generated {
             self.warn_of("update_literal", anno, atom!("update_literal"));
         }
     }
@@ -224,7 +224,7 @@ impl<'m> Linter<'m> {
                 Qualifier::Filter(Expr { kind: ExprKind::Match(pattern, value), .. })
                     if self.features.compr_assign =>
                 {
-                    self.with_own_variables(|linter| linter.expr(value));
+                    self.expr(value);
                     self.bind_patterns([&**pattern], Some(atom!("generate")));
                 }
                 Qualifier::Filter(test) if self.is_guard_test(test) => self.guard_test(test),

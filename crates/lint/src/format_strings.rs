@@ -66,7 +66,8 @@ fn length_of(mut list: &Expr) -> Length {
     loop {
         match &list.kind {
             ExprKind::List(elements, tail) => (length, list) = (length + elements.len(), tail),
-            ExprKind::String(text) => return Length::Known(length + text.chars().count()),
+
+            ExprKind::String(text) if length == 0 => return Length::Known(text.chars().count()),
             ExprKind::Nil => return Length::Known(length),
             ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::Float(_) => return Length::NoList,
             _ => return Length::Unknown,
@@ -107,9 +108,11 @@ impl Linter<'_> {
         });
         let given = match values.map(|values| (values.anno, length_of(values))) {
             Some((place, Length::NoList)) => return plain(self, place, 1, "format arguments not a list"),
-            Some((_, Length::Known(length))) => Some(length),
-            Some((_, Length::Unknown)) => None,
-            None => Some(0),
+            Some((place, Length::Unknown)) => {
+                return plain(self, place, 2, "format arguments perhaps not a list");
+            }
+            Some((_, Length::Known(length))) => length,
+            None => 0,
         };
         let needed = match text.as_deref().map(arguments_needed) {
             None => return plain(self, format.anno, 2, "format string not a textual constant"),
@@ -119,7 +122,6 @@ impl Linter<'_> {
             Some(Ok(needed)) => needed,
         };
         let place = values.map_or(format.anno, |values| values.anno);
-        let Some(given) = given else { return plain(self, place, 2, "format arguments perhaps not a list") };
         let (wanted, counts) = match needed {
             _ if needed == given => return,
             0 => ("an empty argument list", vec![]),

@@ -113,7 +113,7 @@ impl<'m> Linter<'m> {
             if let Some(earlier) = self.functions.imported.get(&name) {
                 is_accepted = false;
                 self.error(anno, (atom!("redefine_import"), (name, earlier.module)));
-            } else if self.is_auto_imported(name) {
+            } else if self.is_auto_imported(name) && !self.options.lists(atom!("nowarn_bif_clash"), name) {
                 self.warn_of("bif_clash", anno, (atom!("redefine_bif_import"), name));
             }
         }
@@ -127,7 +127,9 @@ impl<'m> Linter<'m> {
 
     /// Reports `{Tag, Function}`, with a guess at what was meant if there is one.
     pub(crate) fn report_undefined(&mut self, place: Place<'m>, tag: Atom, function: FunctionName) {
-        let names = self.functions.local.iter().map(|local| local.name);
+        let is_candidate =
+            |local: &&FunctionName| local.name == function.name || local.arity == function.arity;
+        let names = self.functions.local.iter().filter(is_candidate).map(|local| local.name);
         let Some(name) = self.offers_guesses().then(|| closest(function.name, names)).flatten() else {
             return self.error(place, (tag, function));
         };

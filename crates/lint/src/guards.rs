@@ -27,6 +27,17 @@ fn is_allowed_in_erlang(name: Atom, arity: usize) -> bool {
         || arity == 2 && BinaryOp::from_text(name.text()).is_some_and(is_strict)
 }
 
+/// Whether these arguments of `is_record` name the record with literals.
+fn has_fixed_record(arguments: &[Expr]) -> bool {
+    match arguments {
+        [_, name] => name.as_atom().is_some(),
+        [_, name, last] => {
+            name.as_atom().is_some() && matches!(last.kind, ExprKind::Integer(_) | ExprKind::Atom(_))
+        }
+        _ => true,
+    }
+}
+
 impl<'m> Linter<'m> {
     pub(crate) fn guard_test(&mut self, test: &'m Expr) {
         if let ExprKind::Call(callee, arguments) = &test.kind
@@ -50,20 +61,11 @@ impl<'m> Linter<'m> {
     }
 
     fn guard_call(&mut self, anno: Anno, name: Atom, arguments: &'m [Expr], within: Guarded) {
-        if name == atom!("is_record") {
-            match arguments {
-                [_, Expr { kind: ExprKind::Atom(record), anno }] => self.record_test(*anno, *record),
-                [_, _] => self.illegal_in_guard(anno, within),
-                [_, tag, size]
-                    if !matches!(
-                        (&tag.kind, &size.kind),
-                        (ExprKind::Atom(_), ExprKind::Integer(_) | ExprKind::Atom(_))
-                    ) =>
-                {
-                    self.illegal_in_guard(anno, within);
-                }
-                _ => {}
-            }
+        match arguments {
+            _ if name != atom!("is_record") => {}
+            [_, Expr { kind: ExprKind::Atom(record), anno }] => self.record_test(*anno, *record),
+            _ if !has_fixed_record(arguments) => self.illegal_in_guard(anno, within),
+            _ => {}
         }
         self.guard_exprs(arguments, within);
     }
@@ -92,7 +94,7 @@ impl<'m> Linter<'m> {
                 self.guard_exprs(parts, within);
             }
             Map(base, fields) => {
-                let parts = self.map_parts(anno, base.as_deref(), fields);
+                let parts = self.map_parts(base.as_deref(), fields);
                 self.guard_exprs(parts, within);
             }
             Record(None, name, fields) => {
@@ -100,7 +102,7 @@ impl<'m> Linter<'m> {
                 self.guard_exprs(values, within);
             }
             RecordAccess(base, name, field) => {
-                self.record_access(anno, base, *name, *field);
+                self.record_access(anno, *name, *field);
                 self.guard_expr(base, within);
             }
             RecordIndex(name, field) => self.record_index(anno, *name, *field),
@@ -138,6 +140,7 @@ impl<'m> Linter<'m> {
 
     fn guard_function(&self, callee: &Expr, arity: usize) -> Option<Atom> {
         match &callee.kind {
+            &ExprKind::Atom(name) if name == atom!("is_record") && arity == 2 => Some(name),
             &ExprKind::Atom(name) if builtins::is_guard_function(name, arity) => {
                 self.reaches_erlang(FunctionName { name, arity: arity as u32 }).then_some(name)
             }
@@ -161,6 +164,12 @@ impl<'m> Linter<'m> {
             }
         };
         match &expr.kind {
+            Call(callee, arguments)
+                if self.guard_function(callee, arguments.len()) == Some(atom!("is_record"))
+                    && !has_fixed_record(arguments) =>
+            {
+                return Some(expr);
+            }
             Call(callee, arguments) if self.guard_function(callee, arguments.len()).is_some() => {
                 _ = arguments.iter().try_for_each(search);
             }

@@ -56,6 +56,7 @@ pub fn lint(
         source: None,
         file,
         module: None,
+        has_qlc_header: false,
         findings: Vec::new(),
         functions: Default::default(),
         variables: Default::default(),
@@ -66,8 +67,8 @@ pub fn lint(
     };
     linter.survey(forms);
     forms.iter().for_each(|form| linter.form(form));
-    linter.finish_functions();
     linter.finish_attributes();
+    linter.finish_functions();
     linter.finish_records();
     linter.finish_types();
     linter.finish_behaviours();
@@ -82,6 +83,7 @@ struct Linter<'m> {
     source: Option<&'m str>,
     file: &'m str,
     module: Option<Atom>,
+    has_qlc_header: bool,
     findings: Vec<Finding>,
     functions: functions::Functions<'m>,
     variables: variables::Variables,
@@ -120,7 +122,7 @@ fn closest(name: Atom, candidates: impl IntoIterator<Item = Atom>) -> Option<Ato
     let scored =
         candidates.into_iter().map(|candidate| (strsim::jaro(name.text(), candidate.text()), candidate));
     let best =
-        scored.filter(|&(score, _)| score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        scored.filter(|&(score, _)| score > 0.66).max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     best.map(|(_, candidate)| candidate)
 }
 
@@ -161,6 +163,7 @@ impl<'m> Linter<'m> {
             FormKind::File(name, _) => {
                 self.file = name;
                 self.source.get_or_insert(name);
+                self.has_qlc_header |= name.ends_with("qlc.hrl");
                 return;
             }
             FormKind::Error(problem) | FormKind::Warning(problem) => {

@@ -46,14 +46,7 @@ fn is_string_prefix(expr: &Expr) -> bool {
 fn is_constructor(pattern: &Expr) -> bool {
     match &pattern.kind {
         ExprKind::Match(left, right) => is_constructor(left) || is_constructor(right),
-        kind => matches!(
-            kind,
-            ExprKind::Tuple(_)
-                | ExprKind::List(..)
-                | ExprKind::Map(..)
-                | ExprKind::Record(..)
-                | ExprKind::Bits(_)
-        ),
+        kind => !matches!(kind, ExprKind::Var(_)),
     }
 }
 
@@ -87,10 +80,10 @@ impl<'m> Linter<'m> {
         if name.text() == "_" {
             return;
         }
-        if let Some((_, is_used)) = binding.new.get_mut(&name) {
-            *is_used = true;
-            if is_meant_unused && !anno.generated {
-                self.warn_of("underscore_match", anno, (atom!("match_underscore_var_pat"), name));
+        if let Some((first, is_used)) = binding.new.get_mut(&name) {
+            let places = (!std::mem::replace(is_used, true)).then_some(*first).into_iter().chain([anno]);
+            for place in places.filter(|place| is_meant_unused && !place.generated) {
+                self.warn_of("underscore_match", place, (atom!("match_underscore_var_pat"), name));
             }
         } else if let Some(variable) = self.variables.get(name).filter(|_| !binding.shadows) {
             variable.unused.clear();
@@ -123,7 +116,7 @@ impl<'m> Linter<'m> {
             Map(None, fields) => {
                 for field in fields {
                     if field.exact {
-                        self.guard_expr(&field.key, Guarded::Key);
+                        self.guard_in_pattern(&field.key, Guarded::Key, binding);
                         self.pattern(&field.value, binding);
                     } else {
                         self.error(field.anno, atom!("illegal_map_assoc_in_pattern"));
@@ -148,7 +141,19 @@ impl<'m> Linter<'m> {
         }
     }
 
+    /// A variable that it misses counts as bound and used from then on, so that one error is enough.
+    pub(crate) fn guard_in_pattern(&mut self, expr: &'m Expr, within: Guarded, binding: &mut Binding) {
+        let mark = self.variables.mark();
+        self.guard_expr(expr, within);
+        for (name, _) in self.variables.take(mark).bound {
+            binding.new.entry(name).or_insert((expr.anno, true)).1 = true;
+        }
+    }
+
     pub(crate) fn check_float_zero(&mut self, compared: &Expr) {
+        if let ExprKind::Tuple(parts) | ExprKind::List(parts, _) = &compared.kind {
+            parts.iter().for_each(|part| self.check_float_zero(part));
+        }
         if matches!(compared.kind, ExprKind::Float(zero) if zero.to_bits() == 0) && !compared.anno.generated {
             self.warn_of("match_float_zero", compared.anno, atom!("match_float_zero"));
         }

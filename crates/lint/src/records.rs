@@ -15,14 +15,16 @@ pub(crate) struct Records<'m> {
     used: HashSet<Atom>,
 }
 
+type Needs = (Vec<FunctionName>, HashSet<Atom>);
+
 struct Defined<'m> {
     place: Place<'m>,
     /// How many records were defined before it.
     order: usize,
     definition: &'m RecordDefinition,
     positions: HashMap<Atom, usize>,
-    /// By position, the local functions that a field's default calls.
-    calls: Vec<Vec<FunctionName>>,
+    /// By position, the local functions and the records that a field's default uses.
+    needs: Vec<Needs>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,23 +55,23 @@ impl<'m> Linter<'m> {
         if definition.native && self.file.ends_with(".hrl") {
             self.warn_of("native_record_header", anno, (atom!("native_record_header"), name));
         }
-        let (mut positions, mut calls) = (HashMap::default(), Vec::new());
+        let (mut positions, mut needs) = (HashMap::default(), Vec::new());
         for (position, field) in definition.fields.iter().enumerate() {
             if *positions.entry(field.name.atom).or_insert(position) != position {
                 self.error(field.anno, (atom!("redefine_field"), name, field.name.atom));
             }
-            calls.push(
+            needs.push(
                 field
                     .default
                     .as_ref()
-                    .map_or(Vec::new(), |default| self.field_default(definition, field, default)),
+                    .map_or(Needs::default(), |default| self.field_default(definition, field, default)),
             );
         }
         let defined = Defined {
             place: self.place(anno),
             definition,
             positions,
-            calls,
+            needs,
             order: self.records.defined.len(),
         };
         self.records.defined.insert(name, defined);
@@ -79,13 +81,13 @@ impl<'m> Linter<'m> {
         }
     }
 
-    /// Gives the local functions that it calls.
+    /// What it uses counts only where the record is made without that field.
     fn field_default(
         &mut self,
         record: &RecordDefinition,
         field: &FieldDefinition,
         default: &'m Expr,
-    ) -> Vec<FunctionName> {
+    ) -> Needs {
         if record.native {
             let has_call = default.contains(|part| matches!(part.kind, ExprKind::Call(..)));
             if has_call || evaluate::constant(&Heap::new(), default).is_none() {
@@ -94,14 +96,16 @@ impl<'m> Linter<'m> {
                     (atom!("illegal_native_record_default"), record.name, field.name.atom),
                 );
             }
-            return Vec::new();
+            return Needs::default();
         }
-        let mark = self.variables.mark();
+        let (mark, used) = (self.variables.mark(), std::mem::take(&mut self.records.used));
+        let remote_calls = self.functions.called_by_module.len();
         self.variables.in_record_default = true;
         self.expr(default);
         self.variables.in_record_default = false;
         self.close_scope(mark);
-        std::mem::take(&mut self.functions.callees)
+        self.functions.called_by_module.truncate(remote_calls);
+        (std::mem::take(&mut self.functions.callees), std::mem::replace(&mut self.records.used, used))
     }
 
     pub(crate) fn import_records(&mut self, anno: Anno, module: Atom, names: &[Atom]) {
@@ -115,11 +119,8 @@ impl<'m> Linter<'m> {
     }
 
     pub(crate) fn export_records(&mut self, anno: Anno, names: &[Atom]) {
-        for &name in names {
-            if self.records.exported.insert(name, self.place(anno)).is_some() {
-                self.warn(anno, (atom!("native_record_already_exported"), name));
-            }
-        }
+        let place = self.place(anno);
+        self.records.exported.extend(names.iter().map(|&name| (name, place)));
     }
 
     fn find_record(&mut self, anno: Anno, name: RecordName) -> Option<Found<'m>> {
@@ -177,14 +178,13 @@ impl<'m> Linter<'m> {
         }
     }
 
-    pub(crate) fn record_access(&mut self, anno: Anno, base: &Expr, name: RecordName, field: Name) {
-        self.check_record_value(anno, base);
+    pub(crate) fn record_access(&mut self, anno: Anno, name: RecordName, field: Name) {
         if let Some(Found::Defined(record)) = self.find_record(anno, name) {
             self.check_field(record, name, field, false);
         }
     }
 
-    fn check_record_value(&mut self, anno: Anno, value: &Expr) {
+    pub(crate) fn check_record_value(&mut self, anno: Anno, value: &Expr) {
         use ExprKind::*;
         let is_no_record = matches!(
             value.kind,
@@ -199,25 +199,30 @@ impl<'m> Linter<'m> {
                 | LocalFun(..)
                 | RemoteFun(_)
                 | Fun(..)
-                | Comprehension(_)
-        );
+        ) || matches!(&value.kind, Comprehension(parts) if matches!(parts.template, Template::List(_)));
         if is_no_record {
             self.warn(anno, atom!("invalid_record"));
         }
     }
 
+    /// As on stock, this is not a use of the record.
     pub(crate) fn record_info(&mut self, anno: Anno, arguments: &[Expr]) {
-        let is_question =
-            |question: &Expr| question.as_atom().is_some_and(|word| matches!(word.text(), "fields" | "size"));
-        match arguments {
-            [question, Expr { kind: ExprKind::Atom(name), anno: place }] if is_question(question) => {
-                if let Some(Found::Foreign | Found::Defined(RecordDefinition { native: true, .. })) =
-                    self.find_record(*place, RecordName::Local(*name))
-                {
-                    self.error(anno, atom!("native_record_illegal_record_info"));
-                }
-            }
-            _ => self.error(anno, atom!("illegal_record_info")),
+        let [Expr { kind: ExprKind::Atom(question), anno: first }, Expr { kind: ExprKind::Atom(name), .. }] =
+            arguments
+        else {
+            return self.error(anno, atom!("illegal_record_info"));
+        };
+        if !matches!(question.text(), "fields" | "size") {
+            return self.error(*first, atom!("illegal_record_info"));
+        }
+        let was_used = self.records.used.contains(name);
+        if let Some(Found::Foreign | Found::Defined(RecordDefinition { native: true, .. })) =
+            self.find_record(*first, RecordName::Local(*name))
+        {
+            self.error(*first, atom!("native_record_illegal_record_info"));
+        }
+        if !was_used {
+            self.records.used.remove(name);
         }
     }
 
@@ -277,15 +282,22 @@ impl<'m> Linter<'m> {
                 self.error(place, atom!("bad_multi_field_init"))
             }
             Some(_) => {}
+            None if is_native && values.len() < fields.len() => {}
             None => omitted.for_each(|(position, field)| match &field.default {
                 None if is_native && is_checked_now => {
                     self.error(anno, (atom!("novalue"), name, field.name.atom))
                 }
                 None if is_native => self.warn_of("novalue", anno, (atom!("novalue"), name, field.name.atom)),
-                Some(default) if matches!(purpose, Use::CreateInGuard) => {
-                    self.default_in_guard(anno, default)
+
+                None => {}
+                Some(default) => {
+                    let (calls, records) = &self.records.defined[&record.name].needs[position];
+                    self.functions.callees.extend(calls);
+                    self.records.used.extend(records);
+                    if matches!(purpose, Use::CreateInGuard) {
+                        self.default_in_guard(anno, default);
+                    }
                 }
-                _ => self.functions.callees.extend(&self.records.defined[&record.name].calls[position]),
             }),
         }
         values
@@ -326,9 +338,10 @@ impl<'m> Linter<'m> {
         self.records.defined.get(&name).is_some_and(|defined| defined.order < later.order)
     }
 
-    /// `#name{field :: Type}` in a type.
-    pub(crate) fn record_type(&mut self, anno: Anno, name: RecordName, fields: &[Name]) {
-        match self.find_record(anno, name) {
+    /// `#name{field :: Type}` in a type. Gives whether there is such a record.
+    pub(crate) fn record_type(&mut self, anno: Anno, name: RecordName, fields: &[Name]) -> bool {
+        let found = self.find_record(anno, name);
+        match found {
             Some(Found::Defined(record)) if !record.native => {
                 let mut seen = HashSet::default();
                 for &field in fields {
@@ -339,20 +352,22 @@ impl<'m> Linter<'m> {
                     }
                 }
             }
-            Some(_) if !fields.is_empty() => self.error(anno, atom!("native_record_field_types")),
+            Some(_) if !fields.is_empty() => self.error(fields[0].anno, atom!("native_record_field_types")),
             _ => {}
         }
+        found.is_some()
     }
 
     pub(crate) fn finish_records(&mut self) {
         let Records { defined, exported, mut used, .. } = std::mem::take(&mut self.records);
         for (&name, &place) in &exported {
             match defined.get(&name) {
-                Some(defined) if defined.definition.native => _ = used.insert(name),
+                Some(defined) if defined.definition.native => {}
                 Some(_) => self.error(place, atom!("tuple_record_export")),
                 None => self.error(place, (atom!("undefined_native_record"), name)),
             }
         }
+        used.extend(exported.into_keys());
         used.extend(self.options.listed::<Atom>(atom!("nowarn_unused_record")));
         for (name, defined) in defined {
             if !used.contains(&name) && Some(defined.place.file) == self.source {

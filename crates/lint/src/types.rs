@@ -61,6 +61,7 @@ impl<'m> Linter<'m> {
             return self.error(anno, (atom!("redefine_type"), name));
         }
         if builtins::is_type(name.name, name.arity as usize)
+            && self.module != Some(atom!("erlang"))
             && !self.options.lists(atom!("nowarn_redefined_builtin_type"), name)
         {
             self.warn_of("redefined_builtin_type", anno, (atom!("redefine_builtin_type"), name));
@@ -94,6 +95,7 @@ impl<'m> Linter<'m> {
 
     pub(crate) fn spec(&mut self, anno: Anno, spec: &'m Spec) {
         let FunctionName { name, arity } = spec.function;
+        spec.module.into_iter().for_each(|module| self.check_module_name(anno, module));
         match spec.module {
             Some(module) if spec.callback => {
                 return self.error(anno, (atom!("bad_callback"), (module, name, arity)));
@@ -206,8 +208,9 @@ impl<'m> Linter<'m> {
                     }
                     _ => None,
                 });
-                self.record_type(anno, record, &names.collect::<Vec<_>>());
-                fields.iter().for_each(|field| self.check_type(field, seen));
+                if self.record_type(anno, record, &names.collect::<Vec<_>>()) {
+                    fields.iter().for_each(|field| self.check_type(field, seen));
+                }
             }
             // A variable that occurs once in each of two members is still unbound in both.
             ("union", _) => {
@@ -216,7 +219,7 @@ impl<'m> Linter<'m> {
                     let mut own = Occurrences::default();
                     self.check_type(part, &mut own);
                     for (name, only) in own {
-                        joined.entry(name).and_modify(|other| *other = other.and(only)).or_insert(only);
+                        joined.entry(name).and_modify(|other| *other = only.and(*other)).or_insert(only);
                     }
                 }
                 for (name, only) in joined {
@@ -282,7 +285,7 @@ impl<'m> Linter<'m> {
             .map(|kind| self.options.warns(kind));
         let needs_spec = |name| {
             all || self.is_exported(name)
-                && (exported || documented && self.attributes.documented.contains(&name))
+                && (exported || documented && !self.attributes.hidden.contains(&name))
         };
         let lacking = self
             .functions

@@ -130,6 +130,11 @@ impl Variables {
         self.put(effects.with_status(Status::Unsafe(origin)));
     }
 
+    /// Puts in the effects of a part that may not run.
+    pub fn put_optional(&mut self, effects: Effects, origin: Origin) {
+        self.put(Effects { settled: Vec::new(), ..effects }.with_status(Status::Unsafe(origin)));
+    }
+
     /// Puts in what holds after exactly one of `branches` has run.
     pub fn join(&mut self, branches: Vec<Effects>, origin: Origin) {
         let total = branches.len();
@@ -159,8 +164,8 @@ impl Variables {
 impl Linter<'_> {
     pub(crate) fn read_variable(&mut self, name: Atom, anno: Anno) {
         let Some(variable) = self.variables.get(name) else {
-            let is_worth_guessing = name.text().chars().count() > 1 && self.offers_guesses();
-            match is_worth_guessing.then(|| closest(name, self.variables.scope.keys().copied())).flatten() {
+            match self.offers_guesses().then(|| closest(name, self.variables.scope.keys().copied())).flatten()
+            {
                 Some(guess) => self.error(anno, (atom!("unbound_var"), name, guess)),
                 None => self.error(anno, (atom!("unbound_var"), name)),
             }

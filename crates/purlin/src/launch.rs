@@ -20,6 +20,8 @@ pub struct Launch {
     pub emulator: EmulatorOptions,
     pub jit: JitMode,
     pub gc_stress: bool,
+    /// Whether Purlin's source compiler serves the `compile` module.
+    pub own_compiler: bool,
 }
 
 /// The `+X` flags. `None` leaves the runtime's default.

@@ -23,6 +23,12 @@ pub fn start(launch: Launch) -> ExitCode {
         eprintln!("purlin: cannot set up the handling of OS signals: {error}");
         return ExitCode::FAILURE;
     }
+    if launch.own_compiler
+        && let Err(error) = purlin_compile_bifs::install()
+    {
+        eprintln!("purlin: cannot set up the source compiler: {error}");
+        return ExitCode::FAILURE;
+    }
     let options = &launch.emulator;
     options.atom_limit.into_iter().for_each(purlin_term::atom::set_limit);
     purlin_vm::execution::set_gc_stress(launch.gc_stress);

@@ -4,6 +4,7 @@ use purlin_term::callable::CallableName;
 use purlin_term::number::text::format_short;
 use purlin_term::{Atom, Term, View};
 
+use crate::ast::MAX_DEPTH;
 use crate::scan::{Symbol, continues_name, is_lower};
 
 pub fn atom(atom: Atom) -> String {
@@ -59,7 +60,7 @@ fn push_escaped(out: &mut String, character: char) {
 /// As `~tw`, or with `strings` as `~tp`.
 pub fn term(term: Term<'_>, strings: bool) -> String {
     let mut out = String::new();
-    write(&mut out, term, strings);
+    write(&mut out, term, strings, MAX_DEPTH);
     out
 }
 
@@ -68,11 +69,12 @@ fn is_printable(text: &str) -> bool {
         && text.chars().all(|c| matches!(c, '\u{8}'..='\r' | '\u{1b}' | ' '..='~' | '\u{a0}'..='ÿ'))
 }
 
-fn write(out: &mut String, term: Term<'_>, strings: bool) {
+fn write(out: &mut String, term: Term<'_>, strings: bool, depth: usize) {
+    let Some(depth) = depth.checked_sub(1) else { return out.push_str("...") };
     let each = |out: &mut String, elements: &mut dyn Iterator<Item = Term<'_>>| {
         for (index, element) in elements.enumerate() {
             out.extend((index > 0).then_some(','));
-            write(out, element, strings);
+            write(out, element, strings, depth);
         }
     };
     match term.view() {
@@ -91,7 +93,7 @@ fn write(out: &mut String, term: Term<'_>, strings: bool) {
                 each(out, &mut cells);
                 if !cells.rest().is_nil() {
                     out.push('|');
-                    write(out, cells.rest(), strings);
+                    write(out, cells.rest(), strings, depth);
                 }
                 out.push(']');
             }
@@ -100,9 +102,9 @@ fn write(out: &mut String, term: Term<'_>, strings: bool) {
             out.push_str("#{");
             for (index, (key, value)) in term.as_map().into_iter().flat_map(|map| map.sorted()).enumerate() {
                 out.extend((index > 0).then_some(','));
-                write(out, key, strings);
+                write(out, key, strings, depth);
                 out.push_str(" => ");
-                write(out, value, strings);
+                write(out, value, strings, depth);
             }
             out.push('}');
         }

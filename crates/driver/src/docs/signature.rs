@@ -18,17 +18,29 @@ pub(super) fn of(entry: &Entry<'_>, spec: Option<&Spec>) -> (String, Option<Text
         }
     }
     let parameters = match &entry.form.kind {
-        FormKind::Type(definition) => Some(definition.parameters.iter().map(|parameter| parameter.atom).collect()),
+        FormKind::Type(definition) => {
+            Some(definition.parameters.iter().map(|parameter| parameter.atom).collect())
+        }
         FormKind::Spec(callback) => named_in(callback),
         FormKind::Function(function) => spec.and_then(named_in).or_else(|| match &function.clauses[..] {
-            [only] => only.patterns.iter().map(|pattern| pattern.as_var().filter(|name| name.text() != "_")).collect(),
+            [only] => only
+                .patterns
+                .iter()
+                .map(|pattern| pattern.as_var().filter(|name| name.text() != "_"))
+                .collect(),
             _ => None,
         }),
         _ => None,
     };
     let signature = parameters.map_or_else(
         || format!("{}/{arity}", print::atom(name)),
-        |names: Vec<Atom>| format!("{}({})", print::atom(name), names.into_iter().map(Atom::text).collect::<Vec<_>>().join(", ")),
+        |names: Vec<Atom>| {
+            format!(
+                "{}({})",
+                print::atom(name),
+                names.into_iter().map(Atom::text).collect::<Vec<_>>().join(", ")
+            )
+        },
     );
     (signature, None)
 }
@@ -36,7 +48,9 @@ pub(super) fn of(entry: &Entry<'_>, spec: Option<&Spec>) -> (String, Option<Text
 fn named_in(spec: &Spec) -> Option<Vec<Atom>> {
     let [only] = &spec.signatures[..] else { return None };
     let name = |argument: &Type| match argument.kind {
-        TypeKind::Var(name) | TypeKind::Annotated(Name { atom: name, .. }, _) if name.text() != "_" => Some(name),
+        TypeKind::Var(name) | TypeKind::Annotated(Name { atom: name, .. }, _) if name.text() != "_" => {
+            Some(name)
+        }
         _ => None,
     };
     only.arguments()?.iter().map(name).collect()
@@ -57,13 +71,17 @@ fn source(expr: &Expr) -> Option<String> {
         ExprKind::Char(code) => print::character(char::from_u32(*code)?),
         ExprKind::String(text) => print::quoted(text, '"'),
         ExprKind::Tuple(elements) => format!("{{{}}}", all(elements)?),
-        ExprKind::List(elements, tail) if matches!(tail.kind, ExprKind::Nil) => format!("[{}]", all(elements)?),
+        ExprKind::List(elements, tail) if matches!(tail.kind, ExprKind::Nil) => {
+            format!("[{}]", all(elements)?)
+        }
         ExprKind::List(elements, tail) => format!("[{} | {}]", all(elements)?, source(tail)?),
         ExprKind::Call(callee, arguments) => format!("{}({})", source(callee)?, all(arguments)?),
         ExprKind::Remote(module, name) => format!("{}:{}", source(module)?, source(name)?),
         ExprKind::Binary(op, left, right) => format!("{} {} {}", source(left)?, op.text(), source(right)?),
         ExprKind::Map(None, fields) => {
-            let pairs = fields.iter().map(|field| Some(format!("{} => {}", source(&field.key)?, source(&field.value)?)));
+            let pairs = fields
+                .iter()
+                .map(|field| Some(format!("{} => {}", source(&field.key)?, source(&field.value)?)));
             format!("#{{{}}}", pairs.collect::<Option<Vec<_>>>()?.join(", "))
         }
         _ => print::term(evaluate::literal(&Heap::new(), expr)?, true),

@@ -42,14 +42,25 @@ impl Arguments {
                 "-server" | "-no-server" | "-smp" => {}
                 "-enable-feature" | "-disable-feature" => {
                     let switch = Atom::named(word[1..].trim_end_matches("-feature"));
-                    specific.push(Constant::build((atom!("feature"), Atom::new(words.next()?).ok()?, switch)));
+                    specific.push(Constant::build((
+                        atom!("feature"),
+                        Atom::new(words.next()?).ok()?,
+                        switch,
+                    )));
                 }
                 _ if word.starts_with("-MF") => {
-                    specific.retain(|option: &Constant| option.get().decode::<(Atom, Atom)>().is_none_or(|pair| pair.0 != atom!("makedep_output")));
+                    specific.retain(|option: &Constant| {
+                        option
+                            .get()
+                            .decode::<(Atom, Atom)>()
+                            .is_none_or(|pair| pair.0 != atom!("makedep_output"))
+                    });
                     specific.extend([flag("makedep"), pair("makedep_output", value("-MF")?)]);
                 }
                 _ if word.starts_with("-MT") => specific.push(pair("makedep_target", value("-MT")?)),
-                _ if word.starts_with("-MQ") => specific.extend([pair("makedep_target", value("-MQ")?), flag("makedep_quote_target")]),
+                _ if word.starts_with("-MQ") => {
+                    specific.extend([pair("makedep_target", value("-MQ")?), flag("makedep_quote_target")])
+                }
                 _ if word.starts_with("-pa") => parsed.path_front.push(value("-pa")?.to_owned()),
                 _ if word.starts_with("-pz") => parsed.path_back.push(value("-pz")?.to_owned()),
                 _ if word.starts_with("-o") => outdir = environment.absolute(value("-o")?),
@@ -58,14 +69,21 @@ impl Arguments {
                 _ if let Some(level) = word.strip_prefix("-W") => warns = level.parse::<i64>().ok()? != 0,
                 _ if let Some(term) = word.strip_prefix('+') => specific.push(parse_term(term).ok()?),
                 _ if word.starts_with('-') && word != "--" => return None,
-                _ => parsed.files.extend((word != "--").then_some(word).into_iter().chain(&mut words).map(String::from)),
+                _ => parsed
+                    .files
+                    .extend((word != "--").then_some(word).into_iter().chain(&mut words).map(String::from)),
             }
         }
         let flags = [is_verbose.then_some(atom!("verbose")), warns.then_some(atom!("report_warnings"))];
         parsed.options.extend(flags.into_iter().flatten().map(Constant::build).chain(general));
-        parsed.options.extend([Constant::build(atom!("report_errors")), pair("cwd", environment.absolute(".")), pair("outdir", outdir.as_str())]);
+        parsed.options.extend([
+            Constant::build(atom!("report_errors")),
+            pair("cwd", environment.absolute(".")),
+            pair("outdir", outdir.as_str()),
+        ]);
         parsed.options.extend(includes.into_iter().chain(specific));
-        let is_usual = parsed.files.iter().all(|file| file.ends_with(".erl")) && environment.path(&outdir).is_dir();
+        let is_usual =
+            parsed.files.iter().all(|file| file.ends_with(".erl")) && environment.path(&outdir).is_dir();
         (is_usual && !parsed.files.is_empty()).then_some(parsed)
     }
 }
@@ -78,5 +96,9 @@ fn pair(key: &str, value: impl Describe) -> Constant {
 fn definition(text: &str) -> Option<Constant> {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
     let name = Atom::new(name).ok()?;
-    Some(if value.is_empty() { pair("d", name) } else { Constant::build((atom!("d"), name, &parse_term(value).ok()?)) })
+    Some(if value.is_empty() {
+        pair("d", name)
+    } else {
+        Constant::build((atom!("d"), name, &parse_term(value).ok()?))
+    })
 }

@@ -27,8 +27,13 @@ pub enum Ending {
 /// The `ebin` directories of the applications in `directory`, the latest version of each first.
 fn applications(directory: &Path) -> Vec<String> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut found: Vec<_> = entries.filter_map(|entry| entry.path().join("ebin").into_os_string().into_string().ok()).collect();
-    let version = |path: &String| path.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect::<Vec<u64>>();
+    let mut found: Vec<_> =
+        entries.filter_map(|entry| entry.path().join("ebin").into_os_string().into_string().ok()).collect();
+    let version = |path: &String| {
+        path.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|number| number.parse().ok())
+            .collect::<Vec<u64>>()
+    };
     found.sort_by_cached_key(|path| std::cmp::Reverse(version(path)));
     found
 }
@@ -39,31 +44,58 @@ pub fn run(words: &[OsString], root: &Path) -> io::Result<Ending> {
 }
 
 fn compile_all(words: &[OsString], root: &Path) -> io::Result<Option<Ending>> {
-    let sets_path = |name| env::var(name).is_ok_and(|flags| flags.contains("-p") || flags.contains("-args_file"));
+    let sets_path =
+        |name| env::var(name).is_ok_and(|flags| flags.contains("-p") || flags.contains("-args_file"));
     let from_environment = match env::var("ERL_COMPILER_OPTIONS") {
         Ok(text) if !text.is_empty() => parse_term(&text).ok(),
         _ => Some(Constant::build(Vec::<Atom>::new())),
     };
-    let arguments = Arguments::parse(words, &Environment::default()).filter(|_| !["ERL_AFLAGS", "ERL_FLAGS", "ERL_ZFLAGS"].into_iter().any(sets_path));
-    let (Some(Arguments { options, files, path_front, path_back }), Some(from_environment)) = (arguments, from_environment) else { return Ok(None) };
+    let arguments = Arguments::parse(words, &Environment::default())
+        .filter(|_| !["ERL_AFLAGS", "ERL_FLAGS", "ERL_ZFLAGS"].into_iter().any(sets_path));
+    let (Some(Arguments { options, files, path_front, path_back }), Some(from_environment)) =
+        (arguments, from_environment)
+    else {
+        return Ok(None);
+    };
     let libraries = env::var_os("ERL_LIBS").unwrap_or_default();
-    let libraries = env::split_paths(&libraries).chain([root.join("lib")]).flat_map(|directory| applications(&directory));
-    let environment = Environment::new(path_front.into_iter().chain(libraries).chain([".".to_owned()]).chain(path_back).collect());
+    let libraries =
+        env::split_paths(&libraries).chain([root.join("lib")]).flat_map(|directory| applications(&directory));
+    let environment = Environment::new(
+        path_front.into_iter().chain(libraries).chain([".".to_owned()]).chain(path_back).collect(),
+    );
 
-    let terms = || options.iter().map(Constant::get).chain(purlin_lint::flatten(from_environment.get())).collect::<Vec<_>>();
+    let terms = || {
+        options
+            .iter()
+            .map(Constant::get)
+            .chain(purlin_lint::flatten(from_environment.get()))
+            .collect::<Vec<_>>()
+    };
     let here = format!("{}/", environment.absolute("."));
     let compile_file = |file: &str, postpones: &dyn Fn(Atom) -> bool| {
         let absolute = environment.absolute(file);
-        compile(Input::File(absolute.strip_prefix(&here).unwrap_or(&absolute)), &terms(), &environment, postpones)
+        compile(
+            Input::File(absolute.strip_prefix(&here).unwrap_or(&absolute)),
+            &terms(),
+            &environment,
+            postpones,
+        )
     };
     let defines = |file: &str, module: Atom| base_name(file).strip_suffix(".erl") == Some(module.text());
-    let results = in_parallel(&files, |file| compile_file(file, &|behaviour| files.iter().any(|file| defines(file, behaviour))))?;
+    let results = in_parallel(&files, |file| {
+        compile_file(file, &|behaviour| files.iter().any(|file| defines(file, behaviour)))
+    })?;
     // Those that follow a behaviour from this same command wait for it.
-    let for_vm = |result: &Result<Outcome, Need>| matches!(result, Err(Need::OtpCompiler(_) | Need::Transforms { .. }));
-    let mut left: Vec<_> = files.iter().zip(&results).filter(|(_, result)| for_vm(result)).map(|(file, _)| file).collect();
+    let for_vm = |result: &Result<Outcome, Need>| {
+        matches!(result, Err(Need::OtpCompiler(_) | Need::Transforms { .. }))
+    };
+    let mut left: Vec<_> =
+        files.iter().zip(&results).filter(|(_, result)| for_vm(result)).map(|(file, _)| file).collect();
     let (options, mut has_failed) = (Options(terms()), false);
     for (file, result) in files.iter().zip(results).filter(|(_, result)| !for_vm(result)) {
-        match result.or_else(|_| compile_file(file, &|behaviour| left.iter().any(|file| defines(file, behaviour)))) {
+        match result
+            .or_else(|_| compile_file(file, &|behaviour| left.iter().any(|file| defines(file, behaviour))))
+        {
             Ok(outcome) => has_failed |= !show(&outcome, &options, &environment)?,
             Err(_) => left.push(file),
         }
@@ -96,7 +128,9 @@ fn show(outcome: &Outcome, options: &Options<'_>, environment: &Environment) -> 
 /// Takes the largest files first, so that no thread is left with one at the end.
 fn in_parallel<T: Send>(files: &[String], work: impl Fn(&str) -> T + Sync) -> io::Result<Vec<T>> {
     let mut order: Vec<_> = (0..files.len()).collect();
-    order.sort_by_cached_key(|&index| std::cmp::Reverse(fs::metadata(&files[index]).map_or(0, |found| found.len())));
+    order.sort_by_cached_key(|&index| {
+        std::cmp::Reverse(fs::metadata(&files[index]).map_or(0, |found| found.len()))
+    });
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let turns = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
@@ -107,7 +141,11 @@ fn in_parallel<T: Send>(files: &[String], work: impl Fn(&str) -> T + Sync) -> io
             .map(|_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_turns))
             .collect::<io::Result<Vec<_>>>()?;
         let mut results = take_turns();
-        results.extend(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
+        results.extend(
+            helpers
+                .into_iter()
+                .flat_map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+        );
         io::Result::Ok(results)
     })?;
     results.sort_by_key(|&(index, _)| index);

@@ -16,6 +16,6 @@ pub fn erlc(arguments: &[OsString]) -> Result<ExitCode> {
     match erlc::run(arguments, &settings::root()?.directory)? {
         Ending::Succeeded => Ok(ExitCode::SUCCESS),
         Ending::Failed => Ok(ExitCode::FAILURE),
-        Ending::Continues(rest) => tools::erlc(&rest)?.start(),
+        Ending::Continues(rest) => tools::erlc(&rest)?.exec(),
     }
 }

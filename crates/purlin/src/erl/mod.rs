@@ -9,6 +9,7 @@ use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -44,6 +45,16 @@ impl Erl {
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Erl {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    /// Starts the node in place of this process, with none of the atoms and funs that this one has made.
+    pub fn exec(self) -> Result<ExitCode> {
+        Err(Command::new(env::current_exe()?)
+            .arg0("erl")
+            .args(self.arguments)
+            .envs(self.environment)
+            .exec()
+            .into())
     }
 
     pub fn start(self) -> Result<ExitCode> {
@@ -87,9 +98,7 @@ impl Erl {
         if line.detached {
             process::detach()?;
         }
-        if settings.own_compiler {
-            purlin_compile_bifs::install()?;
-        }
+
         Ok(node::start(Launch {
             root,
             preloaded: own.preloaded(),
@@ -98,6 +107,7 @@ impl Erl {
             init_arguments: init.into_iter().map(OsString::into_vec).collect(),
             emulator,
             jit: settings.jit,
+            own_compiler: settings.own_compiler,
 
             gc_stress: settings.gc_stress,
         }))

@@ -93,9 +93,15 @@ fn arguments<'t>(token_at: impl Fn(usize) -> Option<&'t Token>) -> Result<Option
             Fun => {
                 let is_named =
                     matches!(token_at(index + 1).map(|token| &token.kind), Some(TokenKind::Var(_)));
-                closers.extend((symbol_at(index + 1 + usize::from(is_named)) == Some(Open)).then_some(End));
+                closers.extend((symbol_at(index + 1 + usize::from(is_named)) == Some(Open)).then_some(Fun));
             }
-            _ => _ = closers.pop_if(|closer| *closer == symbol),
+            _ => {
+                let has_closed = closers.pop_if(|closer| *closer == symbol).is_some();
+                // What follows the parentheses tells a fun from a fun's type, which has no `end`.
+                if has_closed && closers.pop_if(|closer| *closer == Fun).is_some() {
+                    closers.extend(matches!(symbol_at(index + 1), Some(Arrow | When)).then_some(End));
+                }
+            }
         }
     }
     Ok(Some((ranges, start)))
@@ -130,6 +136,11 @@ impl Macros {
     pub fn set_module(&mut self, name: Atom) {
         self.set(atom!("MODULE"), TokenKind::Atom(name));
         self.set(atom!("MODULE_STRING"), string(name.text().to_owned()));
+    }
+
+    pub fn set_base_module(&mut self, name: Atom) {
+        self.set(atom!("BASE_MODULE"), TokenKind::Atom(name));
+        self.set(atom!("BASE_MODULE_STRING"), string(name.text().to_owned()));
     }
 
     pub fn is_defined(&self, name: Atom) -> bool {
@@ -200,8 +211,8 @@ impl Macros {
 
     fn find(&self, name: Atom, arity: Arity) -> Option<&Rc<Definition>> {
         let all = self.definitions.get(&name)?;
-        let with = |arity| all.iter().find(|definition| definition.arity() == arity);
-        with(arity).or_else(|| with(None))
+        all.iter()
+            .find(|definition| definition.arity() == arity || all.len() == 1 && definition.arity().is_none())
     }
 
     /// The first macro that is reached from itself.
@@ -318,8 +329,12 @@ impl Macros {
             } else if let [second, name, rest @ ..] = rest
                 && first.is(Symbol::Question)
                 && second.is(Symbol::Question)
-                && let Some(tokens) = bound(name)
+                && matches!(name.kind, TokenKind::Var(_))
             {
+                let Some(tokens) = bound(name) else {
+                    body = &body[1..];
+                    continue;
+                };
                 let text = tokens.iter().map(|token| token.kind.to_string()).collect::<Vec<_>>().join(" ");
                 self.budget = self.budget.saturating_sub(text.len());
                 out.push(Token::new(place, string(text)));

@@ -253,6 +253,9 @@ impl Preprocessor<'_> {
                 self.macros.set_module(*name);
                 self.in_prefix = was_in_prefix;
             }
+            FormKind::Attribute(name, value) if *name == atom!("extends") => {
+                value.get().as_atom().into_iter().for_each(|base| self.macros.set_base_module(base));
+            }
             FormKind::Attribute(name, value) if matches!(name.text(), "doc" | "moduledoc") => {
                 self.in_prefix = was_in_prefix;
                 if let Some((_, file)) = value.get().decode::<(Atom, String)>() {
