@@ -40,7 +40,7 @@ function(Module, Name, Rounds, IsShown) ->
         put(notes, []),
         Result = try apply(Module, Name, Arguments) catch Class:Reason:Trace -> note(Class, Reason, Trace) end,
         {Raised, Places} = lists:unzip(get(notes)),
-        Outcome = plain({Result, Raised, messages()}),
+        Outcome = bounded_plain({Result, Raised, messages()}),
         IsShown andalso io:format("~w -> ~w ~w~n", [plain(Arguments), Outcome, Places]),
         {Step + 1, erlang:phash2({Results, Outcome}), erlang:phash2({Traces, Places})}
     end,
@@ -87,6 +87,18 @@ one_of(Items, Chance) -> element(Chance rem tuple_size(Items) + 1, Items).
 -spec messages() -> [term()].
 messages() -> receive Message -> [Message | messages()] after 0 -> [] end.
 
+%% A loop that doubles a term makes one that is small only while its parts are shared.
+-spec bounded_plain(term()) -> term().
+bounded_plain(Term) ->
+    case parts_left(Term, 100000) of 0 -> huge; _ -> plain(Term) end.
+
+-spec parts_left(term(), non_neg_integer()) -> non_neg_integer().
+parts_left(_, 0) -> 0;
+parts_left([Head | Tail], Left) -> parts_left(Tail, parts_left(Head, Left - 1));
+parts_left(Tuple, Left) when is_tuple(Tuple) -> parts_left(tuple_to_list(Tuple), Left);
+parts_left(Map, Left) when is_map(Map) -> parts_left(maps:to_list(Map), Left);
+parts_left(_, Left) -> Left.
+
 %% A form that hashes alike on every node, and that tells 0.0 from -0.0.
 -spec plain(term()) -> term().
 plain(Float) when is_float(Float) -> {float, <<Float/float>>};
@@ -110,6 +122,6 @@ bounded(Value) -> Value.
 -spec note(error | exit | throw, term(), erlang:stacktrace()) -> raised.
 note(Class, Reason, Trace) ->
     Own = lists:takewhile(fun(Entry) -> element(1, Entry) =/= ?MODULE end, Trace),
-    Places = [{Module, Name, plain(Arguments), proplists:get_value(line, Where)} || {Module, Name, Arguments, Where} <- Own],
+    Places = [{Module, Name, bounded_plain(Arguments), proplists:get_value(line, Where)} || {Module, Name, Arguments, Where} <- Own],
     put(notes, [{{Class, Reason}, Places} | get(notes)]),
     raised.
