@@ -91,7 +91,9 @@ impl Fact {
             View::Big(_) => Fact::INTEGER,
             View::Float(_) => Fact::FLOAT,
             View::Atom(atom) => Fact { atoms: Atoms::One(atom), ..Fact::of(Kinds::ATOM) },
-            View::Tuple(elements) => Fact::tuple(elements.len() as u32, elements.first().and_then(|it| it.as_atom())),
+            View::Tuple(elements) => {
+                Fact::tuple(elements.len() as u32, elements.first().and_then(|it| it.as_atom()))
+            }
             View::Nil => Fact::of(Kinds::NIL),
             View::Cons(..) => Fact::of(Kinds::CONS),
             View::Map => Fact::of(Kinds::MAP),
@@ -240,9 +242,11 @@ impl Fact {
             (Atoms::Booleans, Some(value)) => {
                 self.keeping(!Kinds::ATOM.0).join(Fact::of_constant(Term::bool(!value)))
             }
-            _ if other.kinds == Kinds::INTEGER && other.min == other.max && self.min < self.max => {
-                Fact { min: self.min + i64::from(self.min == other.min), max: self.max - i64::from(self.max == other.max), ..self }
-            }
+            _ if other.kinds == Kinds::INTEGER && other.min == other.max && self.min < self.max => Fact {
+                min: self.min + i64::from(self.min == other.min),
+                max: self.max - i64::from(self.max == other.max),
+                ..self
+            },
             _ if other == Fact::of(other.kinds) => self.keeping(!other.kinds.0),
             _ => self,
         }
@@ -250,12 +254,18 @@ impl Fact {
 
     /// What is left when any integer is within `range`.
     pub fn with_integers_in(self, range: Fact) -> Fact {
-        Some(self.meet(Fact { kinds: Kinds::ANY, ..range })).filter(|narrower| narrower.kinds == self.kinds).unwrap_or(self)
+        Some(self.meet(Fact { kinds: Kinds::ANY, ..range }))
+            .filter(|narrower| narrower.kinds == self.kinds)
+            .unwrap_or(self)
     }
 
     /// What can be declared of an argument or a result. A bitstring may be passed as a match context.
     pub fn for_signature(self) -> Fact {
-        if self.is_nothing() || self.as_type().is_some() && !self.may_be(Kinds::BITSTRING) { self } else { Fact::ANY }
+        if self.is_nothing() || self.as_type().is_some() && !self.may_be(Kinds::BITSTRING) {
+            self
+        } else {
+            Fact::ANY
+        }
     }
 
     /// For the `Type` chunk, if it says something that a runtime can use.

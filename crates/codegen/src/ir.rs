@@ -70,11 +70,16 @@ pub enum Op<'a> {
     MakeFun(RoutineId),
     /// Takes a tuple of this arity, and then positions (from 1, ascending) with their values.
     UpdateRecord(u32),
-    Bif { bif: Builtin, can_fail: bool },
+    Bif {
+        bif: Builtin,
+        can_fail: bool,
+    },
     /// Arithmetic whose result is known to be a float.
     Float(Builtin),
     /// Takes a map, and then keys with their values: one key, or distinct constants.
-    PutMap { exact: bool },
+    PutMap {
+        exact: bool,
+    },
     MapGet,
     /// Takes a record or nil, and then fields with their values.
     PutRecord(RecordName),
@@ -83,20 +88,28 @@ pub enum Op<'a> {
     /// The same for any term, which must be a record of this name.
     RecordField(RecordName),
     /// Takes a value and a size for each segment.
-    Binary { segments: &'a [Segment], appends_in_place: bool },
+    Binary {
+        segments: &'a [Segment],
+        appends_in_place: bool,
+    },
 
     /// Makes a match context. Operations on one take it and a position, so they have no side effects.
     StartMatch,
     /// Where the branch that leads here left the context. It comes first in its block.
     Position,
     /// Takes a size too, unless there are `bits` or it reads a character.
-    Read { format: Format, bits: Option<u32> },
+    Read {
+        format: Format,
+        bits: Option<u32>,
+    },
     /// Passes over these bytes.
     Expect(&'a [u8]),
     /// Tests that what is left is a multiple of this unit, or with 0 that nothing is.
     Remaining(u16),
     /// What is left. If `shared`, the only user would be content with the context itself.
-    Rest { shared: bool },
+    Rest {
+        shared: bool,
+    },
 
     Call(Callee),
     /// Goes to the protected code. The second successor is the handler, which starts with `Caught` values.

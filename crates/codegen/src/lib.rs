@@ -21,7 +21,19 @@ use purlin_term::{Atom, Term, atom};
 pub use asm::{Assembly, Container};
 
 /// Attributes that are for the compiler and for tools that read source, so a loaded module does not have them.
-const SOURCE_ATTRIBUTES: [&str; 11] = ["type", "opaque", "export_type", "spec", "callback", "optional_callbacks", "record", "native_record", "export_record", "file", "compile"];
+const SOURCE_ATTRIBUTES: [&str; 11] = [
+    "type",
+    "opaque",
+    "export_type",
+    "spec",
+    "callback",
+    "optional_callbacks",
+    "record",
+    "native_record",
+    "export_record",
+    "file",
+    "compile",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -37,7 +49,9 @@ impl Display for Error {
     fn fmt(&self, out: &mut Formatter<'_>) -> std::fmt::Result {
         let (function, problem) = match *self {
             Error::Malformed(function, problem) => (function, problem),
-            Error::TooManyArguments(function) => (function, "it has more than 255 arguments and free variables"),
+            Error::TooManyArguments(function) => {
+                (function, "it has more than 255 arguments and free variables")
+            }
             Error::TooManyRegisters(function) => (function, "it needs more than 1023 values at once"),
         };
         write!(out, "cannot compile {}/{}: {problem}", function.name, function.arity)
@@ -74,7 +88,16 @@ pub fn generate<'a, 'm>(arena: &'a Arena, module: &'m Module<'a>) -> Result<Asse
             }
         }));
     }
-    let kept = module.attributes.iter().filter(|attribute| !SOURCE_ATTRIBUTES.contains(&attribute.name.text()));
+    let kept =
+        module.attributes.iter().filter(|attribute| !SOURCE_ATTRIBUTES.contains(&attribute.name.text()));
     let attributes = kept.map(|attribute| (attribute.name, attribute.value)).collect();
-    Ok(Assembly { name: module.name, files: &module.files, functions, labels, on_load, attributes, records: &module.records })
+    Ok(Assembly {
+        name: module.name,
+        files: &module.files,
+        functions,
+        labels,
+        on_load,
+        attributes,
+        records: &module.records,
+    })
 }

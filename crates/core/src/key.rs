@@ -22,4 +22,3 @@ impl Hash for Key<'_> {
         purlin_term::hash::internal(self.0).hash(state);
     }
 }
-

@@ -59,7 +59,8 @@ struct Encoder<'a, 'e> {
 }
 
 fn external(term: Term<'_>) -> Vec<u8> {
-    encode(term, EncodeOptions { deterministic: true, ..EncodeOptions::default() }).expect("a literal is under 4 GB")
+    encode(term, EncodeOptions { deterministic: true, ..EncodeOptions::default() })
+        .expect("a literal is under 4 GB")
 }
 
 impl Assembly<'_, '_> {
@@ -93,10 +94,13 @@ impl Assembly<'_, '_> {
     fn attribute_chunk(&self, md5: [u8; 16]) -> Vec<u8> {
         let heap = Heap::new();
         let md5 = u128::from_be_bytes(md5);
-        let version = (atom!("vsn"), heap.list([heap.integer_from_words(false, &[md5 as u64, (md5 >> 64) as u64])]));
+        let version =
+            (atom!("vsn"), heap.list([heap.integer_from_words(false, &[md5 as u64, (md5 >> 64) as u64])]));
         let version = self.attributes.iter().all(|&(name, _)| name != version.0).then_some(version);
         let kept = self.attributes.iter().copied().filter(|&(name, _)| name != atom!("on_load"));
-        external(heap.list(version.into_iter().chain(kept).map(|(name, value)| heap.tuple(&[name.term(), value]))))
+        external(
+            heap.list(version.into_iter().chain(kept).map(|(name, value)| heap.tuple(&[name.term(), value]))),
+        )
     }
 }
 
@@ -114,7 +118,9 @@ impl<'a, 'e> Encoder<'a, 'e> {
     }
 
     fn line(&mut self, at: At) -> u32 {
-        let Some((file, line)) = self.assembly.location(at).filter(|_| !self.container.no_line_info) else { return 0 };
+        let Some((file, line)) = self.assembly.location(at).filter(|_| !self.container.no_line_info) else {
+            return 0;
+        };
         let file = self.file(file);
         1 + self.lines.index((file, line), |&item| self.out.lines.items.push(item))
     }
@@ -133,7 +139,11 @@ impl<'a, 'e> Encoder<'a, 'e> {
     fn function(&mut self, function: &Function<'a>, is_on_load: bool) {
         let label = function.label_base + ENTRY;
         let entry = Export { name: self.atom(function.name.name), arity: function.name.arity, label };
-        if function.is_exported { self.out.exports.push(entry) } else { self.out.locals.push(entry) }
+        if function.is_exported {
+            self.out.exports.push(entry)
+        } else {
+            self.out.locals.push(entry)
+        }
         let mut line = None;
         for instruction in &function.code {
             // A line holds for all the code up to the next, whichever way that is reached.
@@ -201,7 +211,12 @@ impl<'a, 'e> Encoder<'a, 'e> {
             Arg::Line(at) => index(self.line(at)),
             Arg::Flags(flags) => {
                 let bits = [(atom!("little"), 2), (atom!("signed"), 4), (atom!("native"), 16)];
-                index(bits.into_iter().filter(|&(name, _)| flags.cells().any(|flag| flag == name)).map(|it| it.1).sum())
+                index(
+                    bits.into_iter()
+                        .filter(|&(name, _)| flags.cells().any(|flag| flag == name))
+                        .map(|it| it.1)
+                        .sum(),
+                )
             }
             Arg::Frame(..) => unreachable!("frames have their sizes by now"),
         };

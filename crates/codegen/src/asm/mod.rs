@@ -37,7 +37,11 @@ pub enum Arg<'a> {
     Entry(RoutineId),
     Lambda(RoutineId),
     List(Vec<Arg<'a>>),
-    Alloc { words: u32, floats: u32, funs: u32 },
+    Alloc {
+        words: u32,
+        floats: u32,
+        funs: u32,
+    },
     String(&'a [u8]),
     Line(At),
     /// How to read a segment: a list of atoms.

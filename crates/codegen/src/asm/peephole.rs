@@ -1,8 +1,8 @@
 //! Tidies a function's instructions: shortens jumps, drops what is not reached, and joins neighbours.
 
 use purlin_beamfile::Opcode;
-use purlin_term::order::equal_exact;
 use purlin_term::atom;
+use purlin_term::order::equal_exact;
 
 use super::{Arg, ENTRY, Instruction};
 
@@ -13,7 +13,8 @@ impl Instruction<'_> {
 
     fn each_label(&mut self, mut visit: impl FnMut(&mut u32)) {
         for arg in &mut self.args {
-            let args = if let Arg::List(elements) = arg { &mut elements[..] } else { std::slice::from_mut(arg) };
+            let args =
+                if let Arg::List(elements) = arg { &mut elements[..] } else { std::slice::from_mut(arg) };
             for arg in args {
                 if let Arg::Label(label @ 1..) = arg {
                     visit(label);
@@ -26,8 +27,22 @@ impl Instruction<'_> {
         use Opcode::*;
         !matches!(
             self.opcode,
-            Jump | Return | CallOnly | CallLast | CallExtOnly | CallExtLast | ApplyLast | SelectVal | SelectTupleArity
-                | Badmatch | Badrecord | CaseEnd | TryCaseEnd | IfEnd | Raise | LoopRecEnd | Wait
+            Jump | Return
+                | CallOnly
+                | CallLast
+                | CallExtOnly
+                | CallExtLast
+                | ApplyLast
+                | SelectVal
+                | SelectTupleArity
+                | Badmatch
+                | Badrecord
+                | CaseEnd
+                | TryCaseEnd
+                | IfEnd
+                | Raise
+                | LoopRecEnd
+                | Wait
         )
     }
 }
@@ -71,7 +86,9 @@ fn drop_unreached(code: &mut Vec<Instruction<'_>>, labels: u32) {
     for instruction in code.iter_mut() {
         match instruction.defined_label() {
             Some(label) => is_defined[label as usize] = true,
-            None => instruction.each_label(|&mut label| is_target[label as usize] |= is_defined[label as usize]),
+            None => {
+                instruction.each_label(|&mut label| is_target[label as usize] |= is_defined[label as usize])
+            }
         }
     }
     let mut is_reached = true;
@@ -140,15 +157,30 @@ fn join(code: &mut Vec<Instruction<'_>>) {
             }
             *first = Instruction { opcode: GetList, args };
         }
-        (GetMapElements, GetMapElements, [fail, map, Arg::List(pairs)], [other_fail, other, Arg::List(more)])
-        | (GetRecordElements, GetRecordElements, [fail, map, Arg::List(pairs)], [other_fail, other, Arg::List(more)])
-            if same(fail, other_fail) && same(map, other) && pairs.chunks(2).all(|pair| are_apart(pair, more)) =>
+        (
+            GetMapElements,
+            GetMapElements,
+            [fail, map, Arg::List(pairs)],
+            [other_fail, other, Arg::List(more)],
+        )
+        | (
+            GetRecordElements,
+            GetRecordElements,
+            [fail, map, Arg::List(pairs)],
+            [other_fail, other, Arg::List(more)],
+        ) if same(fail, other_fail)
+            && same(map, other)
+            && pairs.chunks(2).all(|pair| are_apart(pair, more)) =>
         {
             pairs.append(more);
         }
         (BsMatch, BsMatch, [fail, context, Arg::List(commands)], [other_fail, other, Arg::List(more)])
-            if same(fail, other_fail) && same(context, other) => {
- if !join_commands(commands, more) { return; } }
+            if same(fail, other_fail) && same(context, other) =>
+        {
+            if !join_commands(commands, more) {
+                return;
+            }
+        }
         _ => return,
     }
     code.pop();
@@ -163,8 +195,10 @@ fn are_apart(pair: &[Arg<'_>], other: &[Arg<'_>]) -> bool {
 /// Each list starts with a test of the size, and consumes the bits that it asked for.
 fn join_commands<'a>(first: &mut Vec<Arg<'a>>, second: &mut Vec<Arg<'a>>) -> bool {
     let at_least = |name: &Arg<'_>| matches!(*name, Arg::Term(name) if name == atom!("ensure_at_least"));
-    let ([name, Arg::Unsigned(earlier @ ..0x1_0000), Arg::Unsigned(1), ..], [later_name, Arg::Unsigned(later), ..]) =
-        (&first[..], &mut second[..])
+    let (
+        [name, Arg::Unsigned(earlier @ ..0x1_0000), Arg::Unsigned(1), ..],
+        [later_name, Arg::Unsigned(later), ..],
+    ) = (&first[..], &mut second[..])
     else {
         return false;
     };

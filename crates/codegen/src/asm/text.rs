@@ -29,7 +29,11 @@ fn type_text(known: Type) -> String {
     let bound = |bound: Option<i64>, infinite: &str| bound.map_or(infinite.into(), |bound| bound.to_string());
     match known.kinds {
         Kinds::INTEGER if known.min.or(known.max).is_some() => {
-            return format!("{{t_integer,{{{},{}}}}}", bound(known.min, "'-inf'"), bound(known.max, "'+inf'"));
+            return format!(
+                "{{t_integer,{{{},{}}}}}",
+                bound(known.min, "'-inf'"),
+                bound(known.max, "'+inf'")
+            );
         }
         Kinds::BITSTRING => return format!("{{t_bitstring,{},false}}", known.unit),
         Kinds::INTEGER => "{t_integer,any}",
@@ -83,11 +87,17 @@ impl Assembly<'_, '_> {
             Arg::Label(0) => "{f,0}".into(),
             Arg::Label(label) => format!("{{f,{}}}", base + label),
             Arg::Term(term) => constant(term),
-            Arg::Import(module, name, arity) => format!("{{extfunc,{},{},{arity}}}", atom(module), atom(name)),
+            Arg::Import(module, name, arity) => {
+                format!("{{extfunc,{},{},{arity}}}", atom(module), atom(name))
+            }
             Arg::Entry(id) | Arg::Lambda(id) => format!("{{f,{}}}", self.function(id).label_base + ENTRY),
-            Arg::List(ref elements) => format!("{{list,[{}]}}", joined(elements.iter().map(|it| self.arg_text(it, base)))),
+            Arg::List(ref elements) => {
+                format!("{{list,[{}]}}", joined(elements.iter().map(|it| self.arg_text(it, base))))
+            }
             Arg::Alloc { words, floats: 0, funs: 0 } => words.to_string(),
-            Arg::Alloc { words, floats, funs } => format!("{{alloc,[{{words,{words}}},{{floats,{floats}}},{{funs,{funs}}}]}}"),
+            Arg::Alloc { words, floats, funs } => {
+                format!("{{alloc,[{{words,{words}}},{{floats,{floats}}},{{funs,{funs}}}]}}")
+            }
             Arg::String(bytes) => format!("{{string,<<{}>>}}", joined(bytes.iter().map(u8::to_string))),
             Arg::Line(at) => self.location(at).map_or("[]".into(), |(file, line)| {
                 format!("[{{location,{},{line}}}]", Readable(purlin_term::Heap::new().string(file)))
@@ -110,7 +120,11 @@ impl Assembly<'_, '_> {
                 Arg::Term(flags) if index == 1 => format!("{{literal,{}}}", Readable(*flags)),
                 _ => self.arg_text(arg, 0),
             };
-            commands.push(format!("{{{},{}}}", Readable(*name), joined(rest[..count].iter().enumerate().map(text))));
+            commands.push(format!(
+                "{{{},{}}}",
+                Readable(*name),
+                joined(rest[..count].iter().enumerate().map(text))
+            ));
             list = &rest[count..];
         }
         format!("{{commands,[{}]}}", joined(commands))
@@ -118,22 +132,34 @@ impl Assembly<'_, '_> {
 
     fn instruction_text(&self, Instruction { opcode, args }: &Instruction<'_>, base: u32) -> String {
         use Opcode::*;
-        let (name, text): (_, Vec<_>) = (opcode.name(), args.iter().map(|arg| self.arg_text(arg, base)).collect());
-        let but_last = |start: usize| format!("[{}],{}", joined(&text[start..text.len() - 1]), text[text.len() - 1]);
+        let (name, text): (_, Vec<_>) =
+            (opcode.name(), args.iter().map(|arg| self.arg_text(arg, base)).collect());
+        let but_last =
+            |start: usize| format!("[{}],{}", joined(&text[start..text.len() - 1]), text[text.len() - 1]);
         let inside = match (opcode, &args[..]) {
             (_, []) => return name.into(),
             (Label, &[Arg::Label(label)]) => format!("label,{}", base + label),
             (Bif0, &[Arg::Import(_, bif, _), _]) => format!("bif,{},{{f,0}},{}", atom(bif), but_last(1)),
-            (Bif1 | Bif2 | Bif3, &[_, Arg::Import(_, bif, _), ..]) => format!("bif,{},{},{}", atom(bif), text[0], but_last(2)),
+            (Bif1 | Bif2 | Bif3, &[_, Arg::Import(_, bif, _), ..]) => {
+                format!("bif,{},{},{}", atom(bif), text[0], but_last(2))
+            }
             (GcBif1 | GcBif2 | GcBif3, &[_, _, Arg::Import(_, bif, _), ..]) => {
                 format!("gc_bif,{},{},{}", atom(bif), joined(&text[..2]), but_last(3))
             }
-            (Fadd | Fsub | Fmul | Fdiv | Fnegate | GetRecordField, _) => format!("bif,{name},{},{}", text[0], but_last(1)),
+            (Fadd | Fsub | Fmul | Fdiv | Fnegate | GetRecordField, _) => {
+                format!("bif,{name},{},{}", text[0], but_last(1))
+            }
             (Raise, _) => format!("bif,raise,{{f,0}},[{}],{{x,0}}", joined(&text)),
             (MakeFun3, _) => format!("{name},{},0,0,{}", text[0], joined(&text[1..])),
-            (BsMatch, [_, _, Arg::List(commands)]) => format!("{name},{},{}", joined(&text[..2]), self.commands_text(commands)),
+            (BsMatch, [_, _, Arg::List(commands)]) => {
+                format!("{name},{},{}", joined(&text[..2]), self.commands_text(commands))
+            }
             (HasMapFields, _) => format!("test,{name},{}", joined(&text)),
-            (BsStartMatch3 | BsGetInteger2 | BsGetFloat2 | BsGetBinary2 | BsGetUtf8 | BsGetUtf16 | BsGetUtf32, _) => {
+            (
+                BsStartMatch3 | BsGetInteger2 | BsGetFloat2 | BsGetBinary2 | BsGetUtf8 | BsGetUtf16
+                | BsGetUtf32,
+                _,
+            ) => {
                 let sources = joined([&text[1]].into_iter().chain(&text[3..text.len() - 1]));
                 format!("test,{name},{},{},[{sources}],{}", text[0], text[2], text[text.len() - 1])
             }
@@ -159,15 +185,22 @@ impl Assembly<'_, '_> {
                 text = text.replacen('[', &format!("[{{scope,[{index}]}}{comma}"), 1);
             }
             writeln!(out, "{indent}{text}.")?;
-            let mut declare = |index: usize, info: String| writeln!(out, "    {{'%',{{var_info,{{x,{index}}},[{info}]}}}}.");
+            let mut declare = |index: usize, info: String| {
+                writeln!(out, "    {{'%',{{var_info,{{x,{index}}},[{info}]}}}}.")
+            };
             match (instruction.opcode, &instruction.args[..]) {
                 (Opcode::Label, [Arg::Label(ENTRY)]) => {
                     for (index, &fact) in function.params.iter().enumerate() {
-                        let context = (function.accepts_context == Some(index)).then(|| "accepts_match_context".into());
+                        let context =
+                            (function.accepts_context == Some(index)).then(|| "accepts_match_context".into());
                         context.or(declaration(fact)).map_or(Ok(()), |info| declare(index, info))?;
                     }
                 }
-                (Opcode::Call, &[_, Arg::Entry(id)]) if let Some(info) = declaration(self.function(id).result) => declare(0, info)?,
+                (Opcode::Call, &[_, Arg::Entry(id)])
+                    if let Some(info) = declaration(self.function(id).result) =>
+                {
+                    declare(0, info)?
+                }
                 _ => {}
             }
         }
@@ -178,15 +211,24 @@ impl Assembly<'_, '_> {
 impl Display for Assembly<'_, '_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let pair = |name, value: &dyn Display| format!("{{{},{value}}}", atom(name));
-        let mut exports: Vec<_> = self.functions.iter().flatten().filter(|it| it.is_exported).map(|it| it.name).collect();
+        let mut exports: Vec<_> =
+            self.functions.iter().flatten().filter(|it| it.is_exported).map(|it| it.name).collect();
         exports.sort();
         writeln!(out, "{{module, {}}}.\n", atom(self.name))?;
         writeln!(out, "{{exports, [{}]}}.\n", joined(exports.iter().map(|it| pair(it.name, &it.arity))))?;
-        writeln!(out, "{{attributes, [{}]}}.\n", joined(self.attributes.iter().map(|&(name, value)| pair(name, &Readable(value)))))?;
+        writeln!(
+            out,
+            "{{attributes, [{}]}}.\n",
+            joined(self.attributes.iter().map(|&(name, value)| pair(name, &Readable(value))))
+        )?;
         if !self.records.is_empty() {
-            let field = |&(name, default): &(Atom, Option<Term<'_>>)| default.map_or(atom(name), |it| pair(name, &Readable(it)));
+            let field = |&(name, default): &(Atom, Option<Term<'_>>)| {
+                default.map_or(atom(name), |it| pair(name, &Readable(it)))
+            };
             let records = self.records.iter();
-            let records = records.map(|it| format!("{{{},{},[{}]}}", atom(it.name), it.exported, joined(it.fields.iter().map(field))));
+            let records = records.map(|it| {
+                format!("{{{},{},[{}]}}", atom(it.name), it.exported, joined(it.fields.iter().map(field)))
+            });
             writeln!(out, "{{records,[{}]}}.\n", joined(records))?;
         }
         writeln!(out, "{{labels, {}}}.", self.labels + 1)?;

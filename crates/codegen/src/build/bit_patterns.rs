@@ -38,7 +38,9 @@ pub(super) struct Piece<'a> {
 impl Piece<'_> {
     fn as_byte(&self) -> Option<u8> {
         match *self {
-            Piece { format: Format::INTEGER, size: Size::Bits(8), pattern: Pattern::Literal(byte) } => byte.decode(),
+            Piece { format: Format::INTEGER, size: Size::Bits(8), pattern: Pattern::Literal(byte) } => {
+                byte.decode()
+            }
             _ => None,
         }
     }
@@ -65,8 +67,12 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn expect_bits(&mut self, row: &mut Row<'a>, cursor: Cursor, pattern: Pattern<'a>) {
         let mut pieces = Vec::new();
         match pattern {
-            Pattern::Binary(segments) => segments.iter().for_each(|segment| self.add_pieces(segment, &mut pieces)),
-            Pattern::Literal(term) => pieces.extend(term.as_bits().into_iter().flat_map(|bits| constant_pieces(bits.data()))),
+            Pattern::Binary(segments) => {
+                segments.iter().for_each(|segment| self.add_pieces(segment, &mut pieces))
+            }
+            Pattern::Literal(term) => {
+                pieces.extend(term.as_bits().into_iter().flat_map(|bits| constant_pieces(bits.data())))
+            }
             _ => {}
         }
         row.goals.push((cursor.position, Goal::Bits(cursor.context, self.arena.many(&pieces))));
@@ -77,11 +83,16 @@ impl<'a> Builder<'a, '_> {
         let bits = written.and_then(Term::decode::<u32>).map(|size| u64::from(size) * u64::from(format.unit));
         let bits = bits.filter(|&bits| bits <= MAX_FIXED_BITS);
         if let Pattern::Literal(value) = segment.value
-            && (format.kind.is_character() || format.kind == SegmentKind::Integer && bits.is_some_and(|bits| bits == 8 || bits > 32))
+            && (format.kind.is_character()
+                || format.kind == SegmentKind::Integer && bits.is_some_and(|bits| bits == 8 || bits > 32))
         {
             let mut buffer = BitBuffer::default();
-            let read = |bits: BitSlice<'_>| read_integer(&self.arena.heap, bits, format.signed, format.endian == Endian::Little);
-            if buffer.push(value, written, format).is_ok() && (format.kind.is_character() || equal_exact(read(buffer.bits()), value)) {
+            let read = |bits: BitSlice<'_>| {
+                read_integer(&self.arena.heap, bits, format.signed, format.endian == Endian::Little)
+            };
+            if buffer.push(value, written, format).is_ok()
+                && (format.kind.is_character() || equal_exact(read(buffer.bits()), value))
+            {
                 return pieces.extend(constant_pieces(buffer.bits()));
             }
         }
@@ -98,7 +109,9 @@ impl<'a> Builder<'a, '_> {
             && match (first.size, second.size) {
                 (Size::Implied, Size::Implied) => true,
                 (Size::Bits(first), Size::Bits(second)) => first == second,
-                (Size::Computed(first), Size::Computed(second)) => self.same_operand((a.0, first), (b.0, second)),
+                (Size::Computed(first), Size::Computed(second)) => {
+                    self.same_operand((a.0, first), (b.0, second))
+                }
                 _ => false,
             }
     }
@@ -108,16 +121,22 @@ impl<'a> Builder<'a, '_> {
         let (lead, at) = (pieces_of(run[0].0), [cursor.context, cursor.position]);
         let Some(&Piece { format, size, .. }) = lead.first() else {
             self.require(At::NOWHERE, Op::Remaining(0), &at, fail);
-return;
+            return;
         };
         let shared = |index: usize| {
             let byte = lead[index].as_byte()?;
-            run.iter().all(|it| pieces_of(it.0).get(index).and_then(Piece::as_byte) == Some(byte)).then_some(byte)
+            run.iter()
+                .all(|it| pieces_of(it.0).get(index).and_then(Piece::as_byte) == Some(byte))
+                .then_some(byte)
         };
         let bytes: Vec<_> = (0..lead.len()).map_while(shared).collect();
         let value = match size {
-            Size::Implied if format.kind == SegmentKind::Binary => return self.match_rest(cursor, format.unit, run, fail),
-            _ if !bytes.is_empty() => self.require(At::NOWHERE, Op::Expect(self.arena.many(&bytes)), &at, fail),
+            Size::Implied if format.kind == SegmentKind::Binary => {
+                return self.match_rest(cursor, format.unit, run, fail);
+            }
+            _ if !bytes.is_empty() => {
+                self.require(At::NOWHERE, Op::Expect(self.arena.many(&bytes)), &at, fail)
+            }
             Size::Implied => self.require(At::NOWHERE, Op::Read { format, bits: None }, &at, fail),
             Size::Bits(bits) => self.require(At::NOWHERE, Op::Read { format, bits: Some(bits) }, &at, fail),
             Size::Computed(size) => {
@@ -150,23 +169,33 @@ return;
 
     /// Starts a function that walks along a bitstring with the start of that match, and uses only the context
     /// from then on. Its callers can then pass their own context. Gives the rows that are for other terms.
-    pub(super) fn split_off_context(&mut self, matching: &mut Matching<'a, '_>, rows: Rows<'a>, fail: Block) -> Rows<'a> {
+    pub(super) fn split_off_context(
+        &mut self,
+        matching: &mut Matching<'a, '_>,
+        rows: Rows<'a>,
+        fail: Block,
+    ) -> Rows<'a> {
         let entry = &self.body.code[Block::ENTRY];
         if self.body.block != Block::ENTRY || !entry.insts.is_empty() {
             return rows;
         }
         let names_rest = |&&(_, goal): &&(Value, Goal<'a>)| {
             let Goal::Match(Pattern::Binary([.., last])) = goal else { return false };
-            last.size.is_none() && last.format.kind == SegmentKind::Binary && matches!(last.value, Pattern::Var(_))
+            last.size.is_none()
+                && last.format.kind == SegmentKind::Binary
+                && matches!(last.value, Pattern::Var(_))
         };
-        let Some(&(subject, _)) = rows.iter().find_map(|row| row.goals.iter().rfind(names_rest)) else { return rows };
+        let Some(&(subject, _)) = rows.iter().find_map(|row| row.goals.iter().rfind(names_rest)) else {
+            return rows;
+        };
         let (other, mut inside, mut outside) = (self.block(0), Rows::new(), Rows::new());
         let cursor = self.start_match(subject, other);
         for mut row in rows {
             match row.find(|asked, _| asked == subject).map(|place| (place, row.goals[place].1)) {
                 None => outside.push_back(row.clone()),
                 Some((place, Goal::Match(pattern)))
-                    if matches!(pattern, Pattern::Binary(_)) || matches!(pattern, Pattern::Literal(term) if term.is_bitstring()) =>
+                    if matches!(pattern, Pattern::Binary(_))
+                        || matches!(pattern, Pattern::Literal(term) if term.is_bitstring()) =>
                 {
                     row.goals.remove(place);
                     self.expect_bits(&mut row, cursor, pattern);
@@ -176,7 +205,9 @@ return;
                     continue;
                 }
             }
-            for (_, bound) in row.bound.iter_mut().filter(|it| matches!(it.1, Bound::Value(value) if value == subject)) {
+            for (_, bound) in
+                row.bound.iter_mut().filter(|it| matches!(it.1, Bound::Value(value) if value == subject))
+            {
                 *bound = Bound::Rest(cursor);
             }
             inside.push_back(row);

@@ -14,7 +14,9 @@ const MAX_SPREAD: usize = 255;
 pub(super) fn only_branches(expr: &Expr<'_>) -> bool {
     use Primop::*;
     match (expr.kind, expr.as_call()) {
-        (Kind::Primop(primop, _), _) => matches!(primop, PeekMessage | WaitTimeout | IsNativeRecord | IsRecordAccessible),
+        (Kind::Primop(primop, _), _) => {
+            matches!(primop, PeekMessage | WaitTimeout | IsNativeRecord | IsRecordAccessible)
+        }
         (_, Some((module, name, [_, tag, last]))) => {
             Builtin::find(module, name, 3) == Some(Builtin::IsRecordOf)
                 && tag.as_atom().is_some()
@@ -27,15 +29,16 @@ pub(super) fn only_branches(expr: &Expr<'_>) -> bool {
 impl<'a> Builder<'a, '_> {
     /// Goes on if one of the tests on records that [`only_branches`] holds.
     pub(super) fn record_test(&mut self, test: &Expr<'a>, no: Block) {
-        let (Kind::Primop(_, [subject, details @ ..]) | Kind::Call(_, [subject, details @ ..])) = test.kind else {
+        let (Kind::Primop(_, [subject, details @ ..]) | Kind::Call(_, [subject, details @ ..])) = test.kind
+        else {
             self.malformed("a record test has no arguments");
-return;
+            return;
         };
         let subject = [self.value(subject)];
         let details: Vec<_> = details.iter().filter_map(Expr::as_literal).collect();
         let Some(first) = details.first().and_then(|first| first.as_atom()) else {
             self.malformed("a record test has no name");
-return;
+            return;
         };
         match details.get(1).map(|last| (last.as_atom(), last.decode::<u32>())) {
             None => self.test(Test::Accessible(first), &subject, no),
@@ -56,7 +59,8 @@ return;
             return self.raise(at, Exception::Unreachable, &[]);
         }
         let result = self.add_at(at, Op::Call(callee), args);
-        let raises = |name: Atom| matches!((name.text(), args.len()), ("error", 1..=3) | ("exit" | "throw", 1));
+        let raises =
+            |name: Atom| matches!((name.text(), args.len()), ("error", 1..=3) | ("exit" | "throw", 1));
         match callee {
             Callee::Remote(module, name) if module == atom!("erlang") && raises(name) => {
                 self.raise(at, Exception::Unreachable, &[])
@@ -77,7 +81,9 @@ return;
                 self.jump(label, &args);
                 self.dead_end()
             }
-            Some(Binding::Lifted(id)) if args.len() + self.captures[id].len() == self.routines[id].name.arity as usize => {
+            Some(Binding::Lifted(id))
+                if args.len() + self.captures[id].len() == self.routines[id].name.arity as usize =>
+            {
                 let mut args = self.each_value(args);
                 args.extend(self.captured_values(id));
                 self.invoke(at, Callee::Local(id), &args)
@@ -117,7 +123,14 @@ return;
             return self.invoke(at, Callee::Apply, &args);
         };
         match Builtin::find(module, name, args.len()) {
-            Some(bif) if bif.kind() != BuiltinKind::Called && bif != Builtin::IsRecordOf => return self.bif(at, bif, &args),
+            Some(bif) if bif.kind() != BuiltinKind::Called && bif != Builtin::IsRecordOf => {
+                return self.bif(at, bif, &args);
+            }
+            None if module == atom!("maps")
+                && let Some(result) = self.map_function(at, name, &args) =>
+            {
+                return result;
+            }
             None if module == atom!("erlang") => match (name.text(), &args[..]) {
                 ("!", [_, _]) => return self.invoke(at, Callee::Send, &args),
                 ("apply", &[fun, list]) if let Some(mut args) = self.spread(list) => {
@@ -127,14 +140,49 @@ return;
                 ("apply", &[module, name, list]) if let Some(args) = self.spread(list) => {
                     return self.call_values(at, module, name, args);
                 }
-                ("raise", &[class, reason, trace]) if self.body.code[trace].op == Op::Call(Callee::BuildStacktrace) => {
-                    return self.invoke(at, Callee::RawRaise, &[class, reason, self.body.code[trace].args[0]]);
+                ("raise", &[class, reason, trace])
+                    if self.body.code[trace].op == Op::Call(Callee::BuildStacktrace) =>
+                {
+                    return self.invoke(
+                        at,
+                        Callee::RawRaise,
+                        &[class, reason, self.body.code[trace].args[0]],
+                    );
                 }
                 _ => {}
             },
             _ => {}
         }
         self.invoke(at, Callee::Remote(module, name), &args)
+    }
+
+    /// The functions of `maps` that have instructions.
+    fn map_function(&mut self, at: At, name: Atom, args: &[Value]) -> Option<Value> {
+        let default = match (name.text(), args) {
+            ("get", [_, _]) => return Some(self.bif(at, Builtin::MapGet, args)),
+            ("is_key", [_, _]) => return Some(self.bif(at, Builtin::IsMapKey, args)),
+            ("size", [_]) => return Some(self.bif(at, Builtin::MapSize, args)),
+            ("new", []) => return Some(self.constant(self.arena.heap.map_from([]))),
+            ("get", &[_, _, default]) => default,
+            ("find", [_, _]) => self.constant(atom::ERROR.term()),
+            _ => return None,
+        };
+        let [not_map, missing, join] = [0, 0, 1].map(|params| self.block(params));
+        self.test(Test::Is(Builtin::IsMap), &args[1..2], not_map);
+        let mut found = self.require(at, Op::MapGet, &[args[1], args[0]], missing);
+        if args.len() == 2 {
+            let ok = self.constant(atom::OK.term());
+            found = self.add(Op::Tuple, &[ok, found]);
+        }
+        self.jump(join, &[found]);
+        self.enter(missing);
+        self.jump(join, &[default]);
+        // The function itself raises the error, so the stack trace is the usual one.
+        self.enter(not_map);
+        self.invoke(at, Callee::Remote(atom!("maps"), name), args);
+        self.raise(at, Exception::Unreachable, &[]);
+        self.enter(join);
+        Some(self.params(join)[0])
     }
 
     fn bif(&mut self, at: At, bif: Builtin, args: &[Value]) -> Value {
@@ -144,10 +192,14 @@ return;
             return self.constant(result);
         }
         let is_safe = match bif {
-            Builtin::And | Builtin::Or | Builtin::Xor | Builtin::Not => args.iter().all(|&arg| self.is_boolean(arg)),
+            Builtin::And | Builtin::Or | Builtin::Xor | Builtin::Not => {
+                args.iter().all(|&arg| self.is_boolean(arg))
+            }
             Builtin::IsFunctionOf => constant(args[1]).and_then(Term::decode::<u8>).is_some(),
             Builtin::IsIntegerIn => args[1..].iter().all(|&arg| constant(arg).is_some_and(Term::is_integer)),
-            Builtin::Exact if constant(args[1]).and_then(Term::as_bool) == Some(true) && self.is_boolean(args[0]) => {
+            Builtin::Exact
+                if constant(args[1]).and_then(Term::as_bool) == Some(true) && self.is_boolean(args[0]) =>
+            {
                 return args[0];
             }
             _ => bif.never_fails(),
@@ -165,13 +217,17 @@ return;
             (Primop::RawRaise, [_, _, _]) => return self.invoke(at, Callee::RawRaise, &args),
             (Primop::BuildStacktrace, [_]) => return self.invoke(at, Callee::BuildStacktrace, &args),
             (Primop::InitWritable, [_]) => return self.invoke(at, Callee::InitWritable, &args),
-            (Primop::RecordField, &[record, name, field]) if let Some(name) = constant(name).and_then(RecordName::from_term) => {
+            (Primop::RecordField, &[record, name, field])
+                if let Some(name) = constant(name).and_then(RecordName::from_term) =>
+            {
                 return self.fallible(at, Op::RecordField(name), &[record, field]);
             }
             (Primop::NextMessage, []) => _ = self.add(Op::NextMessage, &[]),
             (Primop::RemoveMessage, []) => _ = self.add(Op::RemoveMessage, &[]),
             (Primop::NifStart, []) => self.body.is_nif = true,
-            (Primop::ExecutableLine, &[index]) if let Some(index) = constant(index).and_then(Term::decode) => {
+            (Primop::ExecutableLine, &[index])
+                if let Some(index) = constant(index).and_then(Term::decode) =>
+            {
                 self.add_at(at, Op::Coverage(index), &[]);
             }
             _ => return self.malformed("a primop has the wrong arguments"),
@@ -181,7 +237,9 @@ return;
 
     fn match_fail(&mut self, at: At, reason: Value) -> Value {
         let parts: Values = match self.as_constant(reason) {
-            Some(term) => term.as_tuple().unwrap_or(&[term]).iter().map(|&part| self.constant(part)).collect(),
+            Some(term) => {
+                term.as_tuple().unwrap_or(&[term]).iter().map(|&part| self.constant(part)).collect()
+            }
             None if self.body.code[reason].op == Op::Tuple => self.body.code[reason].args.clone(),
             None => Values::new(),
         };

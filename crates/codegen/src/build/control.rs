@@ -1,6 +1,6 @@
 //! Bindings, cases, exceptions and labels.
 
-use purlin_core::{At, Builtin, BuiltinKind, Clause, Expr, Kind, LetRec, Pattern, Primop, Try, Var};
+use purlin_core::{At, Builtin, BuiltinKind, Clause, Expr, Kind, LetRec, Pattern, Primop, Try};
 use purlin_ssa::{Block, Value, Values};
 use purlin_term::{Term, atom};
 
@@ -21,9 +21,12 @@ fn reads_mailbox(expr: &Expr<'_>) -> bool {
 /// Whether a `try` only asks if some builtins succeed, which takes no handler.
 fn is_guard(it: &Try<'_>) -> bool {
     let is_inline = |(module, name, args): (_, _, &[_])| {
-        Builtin::find(module, name, args.len()).is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::IsRecordOf)
+        Builtin::find(module, name, args.len())
+            .is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::IsRecordOf)
     };
-    let is_plain = |part: &Expr<'_>| matches!(part.kind, Kind::Var(_) | Kind::Literal(_) | Kind::Tuple(_) | Kind::List(..) | Kind::Let(..));
+    let is_plain = |part: &Expr<'_>| {
+        matches!(part.kind, Kind::Var(_) | Kind::Literal(_) | Kind::Tuple(_) | Kind::List(..) | Kind::Let(..))
+    };
     !it.protected.contains(&mut |part| !is_plain(part) && !part.as_call().is_some_and(is_inline))
         && !it.handler.contains(&mut |part| part.as_var().is_some_and(|var| it.caught.contains(&var)))
 }
@@ -56,11 +59,17 @@ impl<'a> Builder<'a, '_> {
                 builder.bind(vars, values);
                 builder.deliver(body, dest);
             }),
-            Kind::Primop(..) if reads_mailbox(expr) => self.mailbox(expr, |builder, values| builder.give(values, dest)),
-            Kind::Apply(_, args) if let Some(name) = self.inlined_callee(expr) => self.inline(name, args, dest),
+            Kind::Primop(..) if reads_mailbox(expr) => {
+                self.mailbox(expr, |builder, values| builder.give(values, dest))
+            }
+            Kind::Apply(_, args) if let Some(name) = self.inlined_callee(expr) => {
+                self.inline(name, args, dest)
+            }
             Kind::LetRec(group) => self.labels(group, dest),
             Kind::Case(subject, clauses) => self.case(subject, clauses, dest),
-            Kind::Try(it) if self.body.fail.is_some() || it.caught.len() < 3 || is_guard(it) => self.guard_try(it, dest),
+            Kind::Try(it) if self.body.fail.is_some() || it.caught.len() < 3 || is_guard(it) => {
+                self.guard_try(it, dest)
+            }
             Kind::Try(it) => self.body_try(it, dest),
             Kind::Catch(body) => self.catch(body, dest),
             Kind::Values(exprs) => {
@@ -136,7 +145,7 @@ impl<'a> Builder<'a, '_> {
 
     /// Lets the subject branch straight to the clauses, if they only tell booleans apart.
     fn boolean_case(&mut self, subject: &Expr<'a>, clauses: &[Clause<'a>], dest: Dest) -> bool {
-        let (mut chosen, mut default): ([Option<&Clause<'a>>; 2], Option<(&Clause<'a>, Option<Var>)>) = ([None; 2], None);
+        let (mut chosen, mut default) = ([None; 2], None);
         for clause in clauses {
             match (clause.patterns, clause.guard) {
                 ([Pattern::Literal(term)], None) if let Some(value) = term.as_bool() => {
@@ -155,10 +164,13 @@ impl<'a> Builder<'a, '_> {
             _ => return false,
         }
         let other = default.map(|_| self.block(binds.iter().len()));
-        let [yes, no] = chosen.map(|clause| other.filter(|_| clause.is_none()).unwrap_or_else(|| self.block(0)));
+        let [yes, no] =
+            chosen.map(|clause| other.filter(|_| clause.is_none()).unwrap_or_else(|| self.block(0)));
         let other = other.unwrap_or(no);
         self.deliver(subject, Dest::Branch { yes, no, other });
-        for (block, clause) in [yes, no, other].into_iter().zip([chosen[0], chosen[1], default.map(|it| it.0)]) {
+        for (block, clause) in
+            [yes, no, other].into_iter().zip([chosen[0], chosen[1], default.map(|it| it.0)])
+        {
             if let Some(clause) = clause
                 && self.enter(block)
             {

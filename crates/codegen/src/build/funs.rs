@@ -32,8 +32,9 @@ impl<'a> Builder<'a, '_> {
 
     fn build_routine(&mut self, id: RoutineId, build: impl FnOnce(&mut Self, &[Value])) {
         let outer = std::mem::replace(&mut self.body, Body::new(self.routines[id].captured));
-        let params: Values =
-            (0..self.routines[id].name.arity).map(|_| self.body.code.add_param(Block::ENTRY, Repr::Term)).collect();
+        let params: Values = (0..self.routines[id].name.arity)
+            .map(|_| self.body.code.add_param(Block::ENTRY, Repr::Term))
+            .collect();
         build(self, &params);
         let (built, routine) = (std::mem::replace(&mut self.body, outer), &mut self.routines[id]);
         (routine.code, routine.places, routine.is_nif) = (built.code, built.places, built.is_nif);
@@ -64,7 +65,9 @@ impl<'a> Builder<'a, '_> {
     /// A function that only fails to match its arguments, for code that is not in the right frame for that.
     pub(super) fn clause_stub(&mut self, at: At, arity: usize) -> RoutineId {
         let name = match self.body.inlining.last() {
-            Some(FunctionName { name, arity }) => generated_name(&format!("-inlined-{}", name.text()), &format!("/{arity}-")),
+            Some(FunctionName { name, arity }) => {
+                generated_name(&format!("-inlined-{}", name.text()), &format!("/{arity}-"))
+            }
             None => self.lifted_name("inlined"),
         };
         if let Some(&id) = self.by_name.get(&FunctionName { name, arity: arity as u32 }) {
@@ -102,7 +105,8 @@ impl<'a> Builder<'a, '_> {
 
     pub(super) fn closure(&mut self, fun: &Fun<'a>) -> Value {
         let (captures, known) = self.free_variables(&[], &[fun]);
-        let name = fun.id.and_then(|id| self.module.names.get(id)).unwrap_or_else(|| self.lifted_name("anonymous"));
+        let name =
+            fun.id.and_then(|id| self.module.names.get(id)).unwrap_or_else(|| self.lifted_name("anonymous"));
         let id = self.declare(name, fun.at, fun.params.len(), captures);
         self.define(id, fun, &known);
         self.make_fun(id)
@@ -115,7 +119,8 @@ impl<'a> Builder<'a, '_> {
         for &(var, fun) in group.functions {
             let written = self.module.names.get(var).map_or("letrec", Atom::text);
             let name = self.lifted_name(&format!("{written}/{}", fun.params.len()));
-            self.env[var.index()] = Binding::Lifted(self.declare(name, fun.at, fun.params.len(), captures.clone()));
+            self.env[var.index()] =
+                Binding::Lifted(self.declare(name, fun.at, fun.params.len(), captures.clone()));
         }
         funs.iter().zip(first..).for_each(|(fun, id)| self.define(id, fun, &known));
     }

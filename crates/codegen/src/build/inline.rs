@@ -16,8 +16,15 @@ pub(super) fn chosen(module: &Module<'_>) -> HashSet<FunctionName> {
     let options = module.attributes.iter().filter(|attribute| attribute.name == atom!("compile"));
     for option in options.flat_map(|attribute| attribute.value.cells()) {
         takes_small |= option == atom!("inline");
-        if let Some((_, names)) = option.decode::<(Atom, Term)>().filter(|option| option.0 == atom!("inline")) {
-            named.extend(names.cells().chain([names]).filter_map(Term::decode).map(|(name, arity)| FunctionName { name, arity }));
+        if let Some((_, names)) = option.decode::<(Atom, Term)>().filter(|option| option.0 == atom!("inline"))
+        {
+            named.extend(
+                names
+                    .cells()
+                    .chain([names])
+                    .filter_map(Term::decode)
+                    .map(|(name, arity)| FunctionName { name, arity }),
+            );
         }
     }
     let fits = |&&(name, fun): &&(FunctionName, &Fun<'_>)| {
@@ -26,7 +33,10 @@ pub(super) fn chosen(module: &Module<'_>) -> HashSet<FunctionName> {
             && !fun.body.contains(&mut |part| {
                 nodes += 1;
                 nodes > MAX_NODES[usize::from(is_named)]
-                    || matches!(part.kind, Kind::Fun(_) | Kind::LetRec(_) | Kind::Primop(purlin_core::Primop::NifStart, _))
+                    || matches!(
+                        part.kind,
+                        Kind::Fun(_) | Kind::LetRec(_) | Kind::Primop(purlin_core::Primop::NifStart, _)
+                    )
                     || matches!(part.kind, Kind::Function(callee) if callee == name)
             })
     };

@@ -26,7 +26,11 @@ enum Dest {
     /// It gets as many as it has parameters.
     Block(Block),
     /// For `true`, `false` and anything else. Only `other` may have a parameter.
-    Branch { yes: Block, no: Block, other: Block },
+    Branch {
+        yes: Block,
+        no: Block,
+        other: Block,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -96,7 +100,17 @@ impl Body<'_> {
     fn new(captured: u32) -> Self {
         let mut code = Code::empty();
         let block = code.new_block(false);
-        Body { code, places: Vec::new(), reached: vec![true], block, fail: None, protection: 0, captured, is_nif: false, inlining: Vec::new() }
+        Body {
+            code,
+            places: Vec::new(),
+            reached: vec![true],
+            block,
+            fail: None,
+            protection: 0,
+            captured,
+            is_nif: false,
+            inlining: Vec::new(),
+        }
     }
 }
 
@@ -228,14 +242,18 @@ impl<'a> Builder<'a, '_> {
     /// A test takes the place of the operation that made a boolean, which is then usually dead.
     fn branch(&mut self, value: Value, yes: Block, no: Block, other: Block) {
         let (op, args) = (self.body.code[value].op, self.body.code[value].args.clone());
-        let last = |builder: &mut Self, test, args: &[Value]| _ = builder.end(At::NOWHERE, Op::Test(test), args, &[yes, no]);
+        let last = |builder: &mut Self, test, args: &[Value]| {
+            _ = builder.end(At::NOWHERE, Op::Test(test), args, &[yes, no])
+        };
         match op {
             Op::Constant(Literal(term)) => {
                 self.jump(term.as_bool().map_or(other, |holds| if holds { yes } else { no }), &[value]);
             }
             Op::Bif { bif, .. } if bif.kind() == BuiltinKind::Predicate => last(self, Test::Is(bif), &args),
             Op::Bif { bif: Builtin::Not, can_fail: false } => self.branch(args[0], no, yes, other),
-            Op::Bif { bif: bif @ (Builtin::And | Builtin::Or), can_fail: false } if self.is_shallow(value, 6) => {
+            Op::Bif { bif: bif @ (Builtin::And | Builtin::Or), can_fail: false }
+                if self.is_shallow(value, 6) =>
+            {
                 let second = self.block(0);
                 let (first_yes, first_no) = if bif == Builtin::And { (second, no) } else { (yes, second) };
                 self.branch(args[0], first_yes, first_no, other);

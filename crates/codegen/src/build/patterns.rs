@@ -20,6 +20,8 @@ use crate::ir::{Exception, Literal, Op, Test};
 
 /// How many of the first row's goals compete to be next.
 const CANDIDATES: usize = 4;
+/// More kinds of tagged tuple than this are told apart by their arities first.
+const MAX_TAG_TESTS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(super) enum Goal<'a> {
@@ -53,8 +55,10 @@ pub(super) type Rows<'a> = VecDeque<Row<'a>>;
 /// The clauses, and for each the blocks that reach its body.
 pub(super) struct Matching<'a, 'c> {
     clauses: &'c [Clause<'a>],
-    leaves: Vec<SmallVec<[(Block, Vec<(Var, Bound)>); 1]>>,
+    leaves: Vec<SmallVec<[Leaf; 1]>>,
 }
+
+type Leaf = (Block, Vec<(Var, Bound)>);
 
 /// The kinds of pattern that no term matches two of.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -142,7 +146,9 @@ fn part(pattern: Pattern<'_>, index: usize) -> Pattern<'_> {
     match pattern {
         Pattern::Tuple(elements) => elements[index],
         Pattern::Cons(cell) => cell[index],
-        Pattern::Literal(term) if let Some(parts) = term.as_tuple().or(term.as_cell().map(|cell| &cell[..])) => {
+        Pattern::Literal(term)
+            if let Some(parts) = term.as_tuple().or(term.as_cell().map(|cell| &cell[..])) =>
+        {
             Pattern::Literal(parts[index])
         }
         _ => Pattern::Any,
@@ -157,12 +163,17 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn match_clauses(&mut self, subjects: &[Value], clauses: &[Clause<'a>], dest: Dest) {
         let row = |(index, clause): (usize, &Clause<'a>)| {
             let mut row = Row { clause: index, goals: Vec::new(), bound: Vec::new() };
-            subjects.iter().zip(clause.patterns).rev().for_each(|(&subject, &pattern)| row.expect(subject, pattern));
+            subjects
+                .iter()
+                .zip(clause.patterns)
+                .rev()
+                .for_each(|(&subject, &pattern)| row.expect(subject, pattern));
             row
         };
         let mut matching = Matching { clauses, leaves: vec![SmallVec::new(); clauses.len()] };
         let unmatched = self.block(0);
-        let rows = self.split_off_context(&mut matching, clauses.iter().enumerate().map(row).collect(), unmatched);
+        let rows =
+            self.split_off_context(&mut matching, clauses.iter().enumerate().map(row).collect(), unmatched);
         self.match_rows(&mut matching, rows, unmatched);
         if self.enter(unmatched) {
             self.raise(At::NOWHERE, Exception::IfClause, &[]);
@@ -193,7 +204,9 @@ impl<'a> Builder<'a, '_> {
     pub(super) fn realize(&mut self, bound: Bound) -> Value {
         match bound {
             Bound::Value(value) => value,
-            Bound::Rest(Cursor { context, position }) => self.add(Op::Rest { shared: false }, &[context, position]),
+            Bound::Rest(Cursor { context, position }) => {
+                self.add(Op::Rest { shared: false }, &[context, position])
+            }
         }
     }
 
@@ -226,13 +239,15 @@ impl<'a> Builder<'a, '_> {
         while let Some(first) = rows.front() {
             let next = self.block(0);
             let longest = first.goals.iter().rev().take(CANDIDATES).rev();
-            let longest = longest.map(|&goal| (goal, self.run(&rows, goal))).max_by_key(|(_, places)| places.len());
+            let longest =
+                longest.map(|&goal| (goal, self.run(&rows, goal))).max_by_key(|(_, places)| places.len());
             let count = longest.as_ref().map_or(1, |(_, places)| places.len());
             let next = if count == rows.len() { fail } else { next };
             let mut run = rows.drain(..count);
             match longest {
                 Some(((subject, _), places)) => {
-                    let run = run.zip(places).map(|(mut row, place)| (row.goals.remove(place).1, row)).collect();
+                    let run =
+                        run.zip(places).map(|(mut row, place)| (row.goals.remove(place).1, row)).collect();
                     self.match_run(matching, subject, run, next);
                 }
                 None => run.by_ref().for_each(|row| self.leaf(matching, row, next)),
@@ -253,8 +268,12 @@ impl<'a> Builder<'a, '_> {
                 other == subject
                     && match (lead, goal) {
                         (Goal::Match(_), Goal::Match(_)) => true,
-                        (Goal::Key(a, _), Goal::Key(b, _)) => std::ptr::eq(a, b) || self.same_operand((&rows[0], a), (row, b)),
-                        (Goal::Bits(_, a), Goal::Bits(_, b)) => is_first || self.same_step((&rows[0], a), (row, b)),
+                        (Goal::Key(a, _), Goal::Key(b, _)) => {
+                            std::ptr::eq(a, b) || self.same_operand((&rows[0], a), (row, b))
+                        }
+                        (Goal::Bits(_, a), Goal::Bits(_, b)) => {
+                            is_first || self.same_step((&rows[0], a), (row, b))
+                        }
                         (Goal::Equals(_), Goal::Equals(_)) | (Goal::Record(..), Goal::Record(..)) => is_first,
                         _ => false,
                     }
@@ -284,7 +303,13 @@ impl<'a> Builder<'a, '_> {
         }
     }
 
-    fn match_run(&mut self, matching: &mut Matching<'a, '_>, subject: Value, mut run: Vec<(Goal<'a>, Row<'a>)>, fail: Block) {
+    fn match_run(
+        &mut self,
+        matching: &mut Matching<'a, '_>,
+        subject: Value,
+        mut run: Vec<(Goal<'a>, Row<'a>)>,
+        fail: Block,
+    ) {
         match run[0].0 {
             Goal::Match(_) => {
                 let pattern = |goal| if let Goal::Match(pattern) = goal { pattern } else { Pattern::Any };
@@ -297,7 +322,9 @@ impl<'a> Builder<'a, '_> {
                 let value = self.require(At::NOWHERE, Op::MapGet, &[subject, key], fail);
                 for (goal, row) in &mut run {
                     // It goes under the other keys, so that one instruction fetches them all.
-                    let others = row.goals.split_off(row.goals.len() - row.goals.iter().rev().take_while(|it| it.0 == subject).count());
+                    let others = row.goals.split_off(
+                        row.goals.len() - row.goals.iter().rev().take_while(|it| it.0 == subject).count(),
+                    );
                     if let Goal::Key(_, pattern) = *goal {
                         row.expect(value, pattern);
                     }
@@ -310,7 +337,14 @@ impl<'a> Builder<'a, '_> {
         self.match_rows(matching, run.into_iter().map(|(_, row)| row).collect(), fail);
     }
 
-    fn match_record(&mut self, subject: Value, name: RecordName, fields: &[(Atom, Pattern<'a>)], row: &mut Row<'a>, fail: Block) {
+    fn match_record(
+        &mut self,
+        subject: Value,
+        name: RecordName,
+        fields: &[(Atom, Pattern<'a>)],
+        row: &mut Row<'a>,
+        fail: Block,
+    ) {
         let (named, scope) = match name {
             RecordName::Local(name) => (Some(Test::Named(self.module.name, name)), None),
             RecordName::Remote(module, name) => (Some(Test::Named(module, name)), Some(atom!("external"))),
@@ -330,7 +364,13 @@ impl<'a> Builder<'a, '_> {
         self.test(Test::Is(Builtin::Exact), &[subject, term], fail);
     }
 
-    fn match_classes(&mut self, matching: &mut Matching<'a, '_>, subject: Value, group: Group<'a>, fail: Block) {
+    fn match_classes(
+        &mut self,
+        matching: &mut Matching<'a, '_>,
+        subject: Value,
+        group: Group<'a>,
+        fail: Block,
+    ) {
         let mut classes = grouped(group, |&(pattern, _)| Class::of(pattern));
         // A loop over a list goes round more often than it ends.
         classes.sort_by_key(|(class, _)| *class != Class::Cons);
@@ -338,13 +378,18 @@ impl<'a> Builder<'a, '_> {
         while let Some((class, mut group)) = classes.next() {
             let other = if classes.peek().is_some() { self.block(0) } else { fail };
             let first = as_literal(group[0].0);
-            let only = first.filter(|&first| group.iter().all(|it| as_literal(it.0).is_some_and(|it| equal_exact(it, first))));
+            let only = first.filter(|&first| {
+                group.iter().all(|it| as_literal(it.0).is_some_and(|it| equal_exact(it, first)))
+            });
             match class {
                 _ if let Some(only) = only => self.test_equal(subject, only, other),
                 Class::Atom | Class::Small | Class::Other(_) => {
-                    let cases = grouped(group, |&(pattern, _)| Literal(as_literal(pattern).unwrap_or(Term::NIL)));
+                    let cases =
+                        grouped(group, |&(pattern, _)| Literal(as_literal(pattern).unwrap_or(Term::NIL)));
                     let op = Op::Switch(self.arena.collect(cases.iter().map(|case| case.0)));
-                    for (block, (_, group)) in self.switch(op, subject, cases.len(), other).into_iter().zip(cases) {
+                    for (block, (_, group)) in
+                        self.switch(op, subject, cases.len(), other).into_iter().zip(cases)
+                    {
                         self.enter(block);
                         self.match_rows(matching, rows_of(group), fail);
                     }
@@ -364,8 +409,12 @@ impl<'a> Builder<'a, '_> {
                     let test = if class == Class::Map { Builtin::IsMap } else { Builtin::IsAnyRecord };
                     self.test(Test::Is(test), &[subject], other);
                     group.iter_mut().for_each(|(pattern, row)| match *pattern {
-                        Pattern::Map(pairs) => row.goals.extend(pairs.iter().rev().map(|(key, it)| (subject, Goal::Key(key, *it)))),
-                        Pattern::Record(&(name, fields)) => row.goals.push((subject, Goal::Record(name, fields))),
+                        Pattern::Map(pairs) => row
+                            .goals
+                            .extend(pairs.iter().rev().map(|(key, it)| (subject, Goal::Key(key, *it)))),
+                        Pattern::Record(&(name, fields)) => {
+                            row.goals.push((subject, Goal::Record(name, fields)))
+                        }
                         _ => row.goals.extend(as_literal(*pattern).map(|term| (subject, Goal::Equals(term)))),
                     });
                 }
@@ -385,15 +434,35 @@ impl<'a> Builder<'a, '_> {
         targets
     }
 
-    fn match_tuples(&mut self, matching: &mut Matching<'a, '_>, subject: Value, group: Group<'a>, other: Block, fail: Block) {
+    fn match_tuples(
+        &mut self,
+        matching: &mut Matching<'a, '_>,
+        subject: Value,
+        group: Group<'a>,
+        other: Block,
+        fail: Block,
+    ) {
         let tag = |pattern| (width(pattern) > 0).then(|| as_literal(part(pattern, 0))?.as_atom()).flatten();
         let mut arities = grouped(group, |&(pattern, _)| width(pattern) as u32);
-        let mut done = 0;
+        let only_tag = |group: &Group<'a>| {
+            tag(group[0].0).filter(|&first| group.iter().all(|it| tag(it.0) == Some(first)))
+        };
+        let tags = arities
+            .iter()
+            .map(|(arity, group)| Some(Test::Tagged(*arity, only_tag(group)?)))
+            .collect::<Option<Vec<_>>>();
+        let tags = tags.filter(|tags| tags.len() <= MAX_TAG_TESTS);
+        let done = usize::from(tags.is_some());
         let blocks = match &arities[..] {
-            [(arity, group)] if let Some(first) = tag(group[0].0) && group.iter().all(|it| tag(it.0) == Some(first)) => {
-                self.test(Test::Tagged(*arity, first), &[subject], other);
-                done = 1;
-                vec![self.body.block]
+            _ if let Some(tags) = tags => {
+                let mut blocks = Vec::new();
+                for (index, &test) in tags.iter().enumerate() {
+                    let next = if index + 1 == tags.len() { other } else { self.block(0) };
+                    self.test(test, &[subject], next);
+                    blocks.push(self.body.block);
+                    self.enter(next);
+                }
+                blocks
             }
             [(arity, _)] => {
                 self.test(Test::Is(Builtin::IsTuple), &[subject], other);
@@ -402,7 +471,12 @@ impl<'a> Builder<'a, '_> {
             }
             _ => {
                 self.test(Test::Is(Builtin::IsTuple), &[subject], other);
-                self.switch(Op::SwitchArity(self.arena.collect(arities.iter().map(|it| it.0))), subject, arities.len(), fail)
+                self.switch(
+                    Op::SwitchArity(self.arena.collect(arities.iter().map(|it| it.0))),
+                    subject,
+                    arities.len(),
+                    fail,
+                )
             }
         };
         for (block, (_, mut group)) in blocks.into_iter().zip(arities.drain(..)) {
@@ -413,10 +487,18 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// Loads the parts from `start` on that some row needs.
-    fn take_apart(&mut self, subject: Value, group: &mut Group<'a>, start: usize, load: impl Fn(usize) -> Op<'a>) {
+    fn take_apart(
+        &mut self,
+        subject: Value,
+        group: &mut Group<'a>,
+        start: usize,
+        load: impl Fn(usize) -> Op<'a>,
+    ) {
         let is_needed = |&index: &usize| group.iter().any(|it| !matches!(part(it.0, index), Pattern::Any));
-        let parts: SmallVec<[_; 8]> =
-            (start..width(group[0].0)).filter(is_needed).map(|index| (index, self.add(load(index), &[subject]))).collect();
+        let parts: SmallVec<[_; 8]> = (start..width(group[0].0))
+            .filter(is_needed)
+            .map(|index| (index, self.add(load(index), &[subject])))
+            .collect();
         for (pattern, row) in group {
             parts.iter().rev().for_each(|&(index, value)| row.expect(value, part(*pattern, index)));
         }

@@ -25,7 +25,8 @@ fn alignment(bits: u64) -> u64 {
 impl<'a> Emitter<'a, '_> {
     fn flags(&self, format: Format) -> Term<'a> {
         let signed = (format.signed && format.kind == SegmentKind::Integer).then(|| atom!("signed"));
-        let endian = (format.endian != Endian::Big && format.kind != SegmentKind::Binary).then(|| format.endian.atom());
+        let endian = (format.endian != Endian::Big && format.kind != SegmentKind::Binary)
+            .then(|| format.endian.atom());
         self.heap.list(signed.into_iter().chain(endian))
     }
 
@@ -38,14 +39,24 @@ impl<'a> Emitter<'a, '_> {
         self.odd_constant(size, |size| size.decode::<u32>().is_some_and(|size| size < 1 << 24))
     }
 
-    pub(super) fn binary(&mut self, value: Value, segments: &[Segment], appends_in_place: bool, args: &[Value]) {
+    pub(super) fn binary(
+        &mut self,
+        value: Value,
+        segments: &[Segment],
+        appends_in_place: bool,
+        args: &[Value],
+    ) {
         let (mut list, mut unit) = (Vec::with_capacity(6 * segments.len()), 8);
         for (index, (segment, pair)) in segments.iter().zip(args.chunks(2)).enumerate() {
             let Format { kind, unit: step, .. } = segment.format;
-            let bits = as_constant(self.code, pair[0]).and_then(Term::as_bits).filter(|_| segment.number == 0 && !segment.is_sized && step == 1);
+            let bits = as_constant(self.code, pair[0])
+                .and_then(Term::as_bits)
+                .filter(|_| segment.number == 0 && !segment.is_sized && step == 1);
             if let Some(bytes) = bits.and_then(|bits| bits.as_bytes()) {
                 let header = [Arg::atom(atom!("string")), Arg::count(0), Arg::count(8), Arg::Term(Term::NIL)];
-                list.extend(header.into_iter().chain([Arg::String(bytes), Arg::Term(Term::size(bytes.len()))]));
+                list.extend(
+                    header.into_iter().chain([Arg::String(bytes), Arg::Term(Term::size(bytes.len()))]),
+                );
                 continue;
             }
             let is_odd = self.odd_constant(pair[0], |term| match kind {
@@ -62,14 +73,24 @@ impl<'a> Emitter<'a, '_> {
             };
             let count = if let Arg::Term(size) = size { size.decode::<u32>().unwrap_or(1) } else { 1 };
             unit = unit.min(alignment(u64::from(count) * u64::from(step)));
-            let is_first_bits = index == 0 && kind == SegmentKind::Binary && !segment.is_sized && !matches!(source, Arg::Term(_));
+            let is_first_bits = index == 0
+                && kind == SegmentKind::Binary
+                && !segment.is_sized
+                && !matches!(source, Arg::Term(_));
             let name = match kind {
                 _ if is_first_bits && appends_in_place => atom!("private_append"),
                 _ if is_first_bits && segments.len() > 1 => atom!("append"),
                 _ => kind.atom(),
             };
             let flags = self.flags(Format { signed: false, ..segment.format });
-            list.extend([Arg::atom(name), Arg::count(segment.number), Arg::count(step), Arg::Term(flags), source, size]);
+            list.extend([
+                Arg::atom(name),
+                Arg::count(segment.number),
+                Arg::count(step),
+                Arg::Term(flags),
+                source,
+                size,
+            ]);
         }
         let live = self.live();
         self.fallible(value, Opcode::BsCreateBin, None, |fail, result| {
@@ -94,7 +115,9 @@ impl<'a> Emitter<'a, '_> {
     /// Puts a context at a position, for an instruction that `moves` it or not.
     fn seek(&mut self, context: Value, position: Value, moves: bool) -> Arg<'a> {
         let current = self.state.cursors.iter().find(|cursor| cursor.0 == context).map(|cursor| cursor.1);
-        if let Some(current) = current.filter(|&current| (moves || current != position) && self.is_needed_later(current)) {
+        if let Some(current) =
+            current.filter(|&current| (moves || current != position) && self.is_needed_later(current))
+        {
             self.save_position(context, current);
         }
         if current != Some(position) {
@@ -124,7 +147,13 @@ impl<'a> Emitter<'a, '_> {
                 commands.extend([Arg::atom(atom!("skip")), Arg::count(bits)]);
                 return self.branch(Opcode::BsMatch, vec![context, Arg::List(commands)]);
             }
-            commands.extend([Arg::atom(format.kind.atom()), self.live(), Arg::Term(flags), Arg::count(bits), Arg::count(1)]);
+            commands.extend([
+                Arg::atom(format.kind.atom()),
+                self.live(),
+                Arg::Term(flags),
+                Arg::count(bits),
+                Arg::count(1),
+            ]);
             return self.fallible(value, Opcode::BsMatch, Some(args[0]), |fail, result| {
                 commands.push(result);
                 vec![fail, context, Arg::List(commands)]
@@ -157,29 +186,47 @@ impl<'a> Emitter<'a, '_> {
     pub(super) fn expect(&mut self, bytes: &'a [u8], args: &[Value]) {
         let context = self.seek(args[0], args[1], true);
         if bytes.len() > MAX_COMPARED_BYTES {
-            return self.branch(Opcode::BsMatchString, vec![context, Arg::count(8 * bytes.len()), Arg::String(bytes)]);
+            return self.branch(
+                Opcode::BsMatchString,
+                vec![context, Arg::count(8 * bytes.len()), Arg::String(bytes)],
+            );
         }
         let mut commands = Self::at_least(8 * bytes.len(), 1);
         for part in bytes.chunks(BYTES_PER_NUMBER) {
             let number = part.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-            commands.extend([Arg::atom(atom!("=:=")), Arg::Term(Term::NIL), Arg::count(8 * part.len()), Arg::Unsigned(number)]);
+            commands.extend([
+                Arg::atom(atom!("=:=")),
+                Arg::Term(Term::NIL),
+                Arg::count(8 * part.len()),
+                Arg::Unsigned(number),
+            ]);
         }
         self.branch(Opcode::BsMatch, vec![context, Arg::List(commands)]);
     }
 
     pub(super) fn remaining(&mut self, unit: u16, args: &[Value]) {
         let context = self.seek(args[0], args[1], false);
-        let commands = if unit == 0 { vec![Arg::atom(atom!("ensure_exactly")), Arg::count(0)] } else { Self::at_least(0, unit) };
+        let commands = if unit == 0 {
+            vec![Arg::atom(atom!("ensure_exactly")), Arg::count(0)]
+        } else {
+            Self::at_least(0, unit)
+        };
         self.branch(Opcode::BsMatch, vec![context, Arg::List(commands)]);
     }
 
     pub(super) fn rest(&mut self, value: Value, shared: bool, args: &[Value]) {
         let context = self.seek(args[0], args[1], false);
-        let is_awaited = self.state.pins.iter().any(|&(slot, _)| self.state.y.get(slot as usize) == Some(&Cell::Holds(args[0])));
+        let is_awaited = self
+            .state
+            .pins
+            .iter()
+            .any(|&(slot, _)| self.state.y.get(slot as usize) == Some(&Cell::Holds(args[0])));
         if shared && !self.survives(args[0]) && !is_awaited {
             self.set_cursor(args[0], None);
             let cells = self.state.x.iter_mut().chain(&mut self.state.y);
-            return cells.filter(|cell| **cell == Cell::Holds(args[0])).for_each(|cell| *cell = Cell::Holds(value));
+            return cells
+                .filter(|cell| **cell == Cell::Holds(args[0]))
+                .for_each(|cell| *cell = Cell::Holds(value));
         }
         let live = self.live();
         emit!(self, BsGetTail, context, self.define(value), live);

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use purlin_beamfile::Opcode;
 use purlin_ssa::Value;
+use purlin_term::atom;
 
 use super::registers::Cell;
 use super::{Emitter, emit};
@@ -31,16 +32,21 @@ impl<'a> Emitter<'a, '_> {
         let is_last = self.state.protection == 0
             && matches!(*self.upcoming(), [next] if match self.code[next].op {
                 Op::Return => self.code[next].args[0] == value,
-                op => op == Op::Raise(Exception::Unreachable),
+                // A function of `erlang` raises its error before the frame goes.
+                op => op == Op::Raise(Exception::Unreachable) && matches!(callee, Callee::Remote(module, _) if module == atom!("erlang")),
             });
         let count = Arg::count(args.len());
         let (opcodes, mut operands) = match callee {
-            Callee::Local(id) => ([Opcode::Call, Opcode::CallLast, Opcode::CallOnly], vec![count, Arg::Entry(id)]),
+            Callee::Local(id) => {
+                ([Opcode::Call, Opcode::CallLast, Opcode::CallOnly], vec![count, Arg::Entry(id)])
+            }
             Callee::Remote(module, name) => {
                 let import = Arg::Import(module, name, args.len() as u32);
                 ([Opcode::CallExt, Opcode::CallExtLast, Opcode::CallExtOnly], vec![count, import])
             }
-            Callee::Apply => ([Opcode::Apply, Opcode::ApplyLast, Opcode::ApplyLast], vec![Arg::count(args.len() - 2)]),
+            Callee::Apply => {
+                ([Opcode::Apply, Opcode::ApplyLast, Opcode::ApplyLast], vec![Arg::count(args.len() - 2)])
+            }
             // The loader makes a last call of this when a return follows.
             Callee::Fun => ([Opcode::CallFun; 3], vec![Arg::count(args.len() - 1)]),
             Callee::Send => ([Opcode::Send; 3], vec![]),
@@ -115,7 +121,8 @@ impl<'a> Emitter<'a, '_> {
         let outer = self.state.protection;
         self.state.protection += 1;
         self.frames.need(frame, 0, outer + 1);
-        let pins: Vec<_> = needed.iter().filter_map(|&value| self.state.slot_of(value)).map(|slot| (slot, outer)).collect();
+        let pins: Vec<_> =
+            needed.iter().filter_map(|&value| self.state.slot_of(value)).map(|slot| (slot, outer)).collect();
         self.state.pins.extend(pins);
         let inside = self.state.clone();
         self.state.x.clear();

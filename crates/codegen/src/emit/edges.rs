@@ -27,7 +27,7 @@ impl<'a> Emitter<'a, '_> {
         let arrival = Arrival { state: self.state.clone(), args: Values::new(), from: Origin::Branch(label) };
         if self.has_visited(target) {
             let (out, state) = (std::mem::take(&mut self.out), self.state.clone());
-            // It goes after the piece that is being made, which ends in a jump.
+            // This goes before the piece that is being made, where nothing falls into it.
             emit!(self, Label, Arg::Label(label));
             self.go_back(target, &[]);
             let piece = std::mem::replace(&mut self.out, out);
@@ -44,7 +44,11 @@ impl<'a> Emitter<'a, '_> {
         if self.has_visited(target) {
             return self.go_back(target, args);
         }
-        let arrival = Arrival { state: std::mem::take(&mut self.state), args: args.into(), from: Origin::Jump(self.pieces.len()) };
+        let arrival = Arrival {
+            state: std::mem::take(&mut self.state),
+            args: args.into(),
+            from: Origin::Jump(self.pieces.len()),
+        };
         self.arrivals[target.index()].push(arrival);
     }
 
@@ -76,7 +80,11 @@ impl<'a> Emitter<'a, '_> {
             }
             emit!(self, Jump, Arg::Label(label_of(block)));
             let out = std::mem::take(&mut self.out);
-            if let Origin::Jump(piece) = arrival.from { self.pieces[piece] = out } else { self.pieces.push(out) }
+            if let Origin::Jump(piece) = arrival.from {
+                self.pieces[piece] = out
+            } else {
+                self.pieces.push(out)
+            }
         }
         if is_plain {
             let live = &self.live_in[block.index()];
@@ -101,7 +109,8 @@ impl<'a> Emitter<'a, '_> {
         let mut frames = arrivals.iter().filter_map(|arrival| arrival.state.frame);
         let frame = frames.next().or_else(|| is_loop.then(|| self.frames.add()));
         frame.into_iter().for_each(|kept| frames.by_ref().for_each(|other| self.frames.unite(kept, other)));
-        let mut wanted = State { frame, protection: first.protection, pins: first.pins.clone(), ..State::default() };
+        let mut wanted =
+            State { frame, protection: first.protection, pins: first.pins.clone(), ..State::default() };
         let mut is_placed = vec![false; live.len()];
         for register in first.registers().filter(|register| !is_loop || matches!(register, Register::Y(_))) {
             let cell = first.cell(register);
@@ -113,15 +122,23 @@ impl<'a> Emitter<'a, '_> {
                 is_placed[index] = true;
             }
         }
-        let is_common = |cursor: &(Value, Value)| arrivals.iter().all(|arrival| arrival.state.cursors.contains(cursor));
-        wanted.cursors = first.cursors.iter().copied().filter(|it| !is_loop && is_common(it) && live.contains(&it.0)).collect();
+        let is_common =
+            |cursor: &(Value, Value)| arrivals.iter().all(|arrival| arrival.state.cursors.contains(cursor));
+        wanted.cursors = first
+            .cursors
+            .iter()
+            .copied()
+            .filter(|it| !is_loop && is_common(it) && live.contains(&it.0))
+            .collect();
         let params = self.code[block].params.iter().enumerate().map(|(index, &param)| (param, Some(index)));
         let others = live.iter().zip(is_placed).filter(|it| !it.1).map(|(&value, _)| (value, None));
         for (value, index) in params.chain(others) {
-            let places = arrivals.iter().filter_map(|it| it.state.locate(index.map_or(value, |index| it.args[index])));
+            let places =
+                arrivals.iter().filter_map(|it| it.state.locate(index.map_or(value, |index| it.args[index])));
             let is_slot = |register: &Register| matches!(register, Register::Y(_));
             let in_frame = is_loop || index.is_none() && places.clone().any(|place| is_slot(&place));
-            let hint = self.hints[value.index()].filter(|&hint| hint < 4).map(|hint| Register::X(hint.into()));
+            let hint =
+                self.hints[value.index()].filter(|&hint| hint < 4).map(|hint| Register::X(hint.into()));
             let any = (0..).map(if in_frame { Register::Y } else { Register::X });
             let is_free = |&register: &Register| {
                 is_slot(&register) == in_frame
@@ -139,10 +156,17 @@ impl<'a> Emitter<'a, '_> {
     /// Moves the values of the present state to where a block wants them.
     fn conform(&mut self, wanted: &State, block: Block, args: &[Value]) {
         let params = &self.code[block].params;
-        let passed = |value| params.iter().position(|&param| param == value).map_or(value, |index| args[index]);
+        let passed =
+            |value| params.iter().position(|&param| param == value).map_or(value, |index| args[index]);
         let moves: Vec<_> = wanted
             .registers()
-            .filter_map(|register| if let Cell::Holds(value) = wanted.cell(register) { Some((register, passed(value))) } else { None })
+            .filter_map(|register| {
+                if let Cell::Holds(value) = wanted.cell(register) {
+                    Some((register, passed(value)))
+                } else {
+                    None
+                }
+            })
             .collect();
         match (self.state.frame, wanted.frame) {
             (None, Some(frame)) => {
@@ -159,8 +183,12 @@ impl<'a> Emitter<'a, '_> {
     fn note_leftovers(&self, wanted: &mut State, is_loop: bool) {
         for register in wanted.registers().chain(self.state.registers()) {
             match (register, wanted.cell(register), self.state.cell(register)) {
-                (Register::X(_), Cell::Junk, here) if here == Cell::Blank || is_loop => wanted.set(register, Cell::Blank),
-                (Register::Y(_), Cell::Blank, Cell::Junk | Cell::Holds(_)) => wanted.set(register, Cell::Junk),
+                (Register::X(_), Cell::Junk, here) if here == Cell::Blank || is_loop => {
+                    wanted.set(register, Cell::Blank)
+                }
+                (Register::Y(_), Cell::Blank, Cell::Junk | Cell::Holds(_)) => {
+                    wanted.set(register, Cell::Junk)
+                }
                 _ => {}
             }
         }
@@ -171,9 +199,16 @@ impl<'a> Emitter<'a, '_> {
         self.settle_frame();
         for (context, position) in self.state.cursors.clone() {
             let is_join = |&next: &Block| {
-                let is_handler = matches!(self.code[self.code.terminator(self.block)].op, crate::ir::Op::Try | crate::ir::Op::Catch);
-                let is_doubled = self.code[self.block].successors.len() == 2 && self.code[self.block].successors.iter().all(|&it| it == next);
-                (self.cfg.predecessors(next).len() > 1 || is_handler || is_doubled || !self.code[next].params.is_empty())
+                let is_handler = matches!(
+                    self.code[self.code.terminator(self.block)].op,
+                    crate::ir::Op::Try | crate::ir::Op::Catch
+                );
+                let is_doubled = self.code[self.block].successors.len() == 2
+                    && self.code[self.block].successors.iter().all(|&it| it == next);
+                (self.cfg.predecessors(next).len() > 1
+                    || is_handler
+                    || is_doubled
+                    || !self.code[next].params.is_empty())
                     && self.live_in[next.index()].binary_search(&position).is_ok()
             };
             if self.code[self.block].successors.iter().any(is_join) {

@@ -72,7 +72,11 @@ struct Emitter<'a, 'r> {
 }
 
 /// Gives the instructions, and how many labels they have.
-pub fn function<'a>(heap: &'a Heap, module: Atom, routine: &Routine<'a>) -> Result<(Vec<Instruction<'a>>, u32), Error> {
+pub fn function<'a>(
+    heap: &'a Heap,
+    module: Atom,
+    routine: &Routine<'a>,
+) -> Result<(Vec<Instruction<'a>>, u32), Error> {
     let (code, FunctionName { name, arity }) = (&routine.code, routine.name);
     if arity > MAX_ARITY {
         return Err(Error::TooManyArguments(routine.name));

@@ -39,7 +39,7 @@ impl<'a> Emitter<'a, '_> {
                 emit!(self, MakeFun3, Arg::Lambda(id), self.define(value), captured);
             }
             Op::UpdateRecord(arity) => self.update_record(value, arity, args),
-            Op::Bif { bif, can_fail } => self.bif(value, bif, can_fail, args),
+            Op::Bif { bif, .. } => self.bif(value, bif, args),
             Op::Float(bif) => self.float(value, bif, args),
             Op::PutMap { exact } => {
                 let (live, map, pairs) = (self.live(), self.source(args[0]), self.sources(&args[1..]));
@@ -49,11 +49,16 @@ impl<'a> Emitter<'a, '_> {
             Op::PutRecord(name) => {
                 let (name, live) = (self.record_name(name), self.live());
                 let (base, fields) = (self.source(args[0]), self.sources(&args[1..]));
-                self.fallible(value, Opcode::PutRecord, None, |fail, result| vec![fail, name, base, result, live, fields]);
+                self.fallible(value, Opcode::PutRecord, None, |fail, result| {
+                    vec![fail, name, base, result, live, fields]
+                });
             }
             Op::RecordField(name) => {
-                let (record, name, field) = (self.in_register(args[0]).into(), self.record_name(name), self.source(args[1]));
-                self.fallible(value, Opcode::GetRecordField, None, |fail, result| vec![fail, record, name, field, result]);
+                let (record, name, field) =
+                    (self.in_register(args[0]).into(), self.record_name(name), self.source(args[1]));
+                self.fallible(value, Opcode::GetRecordField, None, |fail, result| {
+                    vec![fail, record, name, field, result]
+                });
             }
             Op::MapGet if !self.survives(value) => {
                 let (map, key) = (self.in_register(args[0]), self.sources(&args[1..]));
@@ -61,13 +66,18 @@ impl<'a> Emitter<'a, '_> {
             }
             Op::MapGet | Op::RecordGet => {
                 let (source, key) = (self.in_register(args[0]).into(), self.source(args[1]));
-                let opcode = if op == Op::MapGet { Opcode::GetMapElements } else { Opcode::GetRecordElements };
-                self.fallible(value, opcode, Some(args[0]), |fail, result| vec![fail, source, Arg::List(vec![key, result])]);
+                let opcode =
+                    if op == Op::MapGet { Opcode::GetMapElements } else { Opcode::GetRecordElements };
+                self.fallible(value, opcode, Some(args[0]), |fail, result| {
+                    vec![fail, source, Arg::List(vec![key, result])]
+                });
             }
             Op::Binary { segments, appends_in_place } => self.binary(value, segments, appends_in_place, args),
             Op::StartMatch => {
                 let (subject, live) = (self.in_register(args[0]).into(), self.live());
-                self.fallible(value, Opcode::BsStartMatch3, None, |fail, result| vec![fail, subject, live, result]);
+                self.fallible(value, Opcode::BsStartMatch3, None, |fail, result| {
+                    vec![fail, subject, live, result]
+                });
             }
             Op::Position => self.set_cursor(args[0], Some(value)),
             Op::Read { format, bits } => self.read(value, format, bits, args),
@@ -80,12 +90,20 @@ impl<'a> Emitter<'a, '_> {
             Op::Caught(number) => self.write(Register::X(number), Cell::Holds(value)),
             Op::TryEnd => self.close_protection(Opcode::TryEnd),
             Op::RemoveMessage => emit!(self, RemoveMessage),
-            Op::Peek | Op::NextMessage | Op::WaitForever | Op::Wait | Op::Timeout => self.mailbox(value, op, args),
+            Op::Peek | Op::NextMessage | Op::WaitForever | Op::Wait | Op::Timeout => {
+                self.mailbox(value, op, args)
+            }
             Op::Marker(op) => self.marker(value, op, args),
-            Op::Coverage(index) => emit!(self, ExecutableLine, Arg::Line(self.routine.places[value.index()]), Arg::count(index)),
+            Op::Coverage(index) => {
+                emit!(self, ExecutableLine, Arg::Line(self.routine.places[value.index()]), Arg::count(index))
+            }
             Op::Test(test) => self.test(value, test, args),
-            Op::Switch(cases) => self.switch(value, Opcode::SelectVal, cases.iter().map(|case| Arg::Term(case.0))),
-            Op::SwitchArity(cases) => self.switch(value, Opcode::SelectTupleArity, cases.iter().map(|&case| Arg::count(case))),
+            Op::Switch(cases) => {
+                self.switch(value, Opcode::SelectVal, cases.iter().map(|case| Arg::Term(case.0)))
+            }
+            Op::SwitchArity(cases) => {
+                self.switch(value, Opcode::SelectTupleArity, cases.iter().map(|&case| Arg::count(case)))
+            }
             Op::Jump => self.jump_to(successors[0], args),
             Op::Return => self.leave(args[0]),
             Op::Raise(exception) => self.raise(value, exception, args),
@@ -163,15 +181,27 @@ impl<'a> Emitter<'a, '_> {
 
     fn update_record(&mut self, value: Value, arity: u32, args: &[Value]) {
         self.settle_frame();
-        let is_new = |op: Op<'_>| op.is_constructor() || matches!(op, Op::Bif { .. } | Op::Float(_) | Op::Binary { .. });
+        let is_new = |op: Op<'_>| {
+            op.is_constructor() || matches!(op, Op::Bif { .. } | Op::Float(_) | Op::Binary { .. })
+        };
         let may_be_same = args.len() == 3 && !is_new(self.code[args[2]].op);
-        let position = |index| Arg::count(as_constant(self.code, index).and_then(Term::as_small).unwrap_or(0));
-        let changes = args[1..].chunks(2).flat_map(|change| [position(change[0]), self.source(change[1])]).collect();
+        let position =
+            |index| Arg::count(as_constant(self.code, index).and_then(Term::as_small).unwrap_or(0));
+        let changes =
+            args[1..].chunks(2).flat_map(|change| [position(change[0]), self.source(change[1])]).collect();
         let hint = Arg::atom(if may_be_same { atom!("reuse") } else { atom!("copy") });
-        emit!(self, UpdateRecord, hint, Arg::count(arity), self.source(args[0]), self.define(value), Arg::List(changes));
+        emit!(
+            self,
+            UpdateRecord,
+            hint,
+            Arg::count(arity),
+            self.source(args[0]),
+            self.define(value),
+            Arg::List(changes)
+        );
     }
 
-    fn bif(&mut self, value: Value, bif: Builtin, can_fail: bool, args: &[Value]) {
+    fn bif(&mut self, value: Value, bif: Builtin, args: &[Value]) {
         use Opcode::*;
         let import = Arg::Import(atom!("erlang"), bif.name(), args.len() as u32);
         if args.is_empty() {
@@ -185,7 +215,6 @@ impl<'a> Emitter<'a, '_> {
         operands.push(import);
         operands.extend((0..args.len()).map(|index| self.typed(value, index)));
         let opcodes = if collects { [GcBif1, GcBif2, GcBif3] } else { [Bif1, Bif2, Bif3] };
-        debug_assert!(can_fail || !self.upcoming().is_empty());
         self.fallible(value, opcodes[args.len() - 1], None, |fail, result| {
             operands[0] = fail;
             operands.push(result);
@@ -198,9 +227,11 @@ impl<'a> Emitter<'a, '_> {
         let last = self.last_use[value.index()];
         last == LATER
             || last - place > 64
-            || self.code[self.block].insts[place as usize..last as usize].iter().any(|&user| match self.code[user].op {
-                Op::Float(_) => false,
-                op => op.destroys_registers() || self.code[user].args.contains(&value),
+            || self.code[self.block].insts[place as usize..last as usize].iter().any(|&user| {
+                match self.code[user].op {
+                    Op::Float(_) => false,
+                    op => op.destroys_registers() || self.code[user].args.contains(&value),
+                }
             })
     }
 
@@ -209,7 +240,11 @@ impl<'a> Emitter<'a, '_> {
         let is_full = self.floats.len() >= MAX_FLOATS;
         let number = self.floats.iter().position(is_stale).unwrap_or(self.floats.len());
         self.is_too_large |= is_full && number == self.floats.len();
-        if number == self.floats.len() { self.floats.push(value) } else { self.floats[number] = value }
+        if number == self.floats.len() {
+            self.floats.push(value)
+        } else {
+            self.floats[number] = value
+        }
         number as u32
     }
 
@@ -218,17 +253,22 @@ impl<'a> Emitter<'a, '_> {
         self.line(value);
         let mut operands = vec![Arg::Label(0)];
         for (index, &arg) in args.iter().enumerate() {
-            let number = self.floats.iter().position(|&held| held == arg).map(|number| number as u32).unwrap_or_else(|| {
-                let (source, number) = (self.typed(value, index), self.float_register(arg, self.now));
-                match source {
-                    Arg::Term(term) if let Some(float) = number::to_float(term) => {
-                        emit!(self, Fmove, Arg::Term(self.heap.float(float)), Arg::Float(number));
-                    }
-                    Arg::Typed(register, known) if known.kinds == Kinds::FLOAT => emit!(self, Fmove, register, Arg::Float(number)),
-                    _ => emit!(self, Fconv, source, Arg::Float(number)),
-                }
-                number
-            });
+            let number =
+                self.floats.iter().position(|&held| held == arg).map(|number| number as u32).unwrap_or_else(
+                    || {
+                        let (source, number) = (self.typed(value, index), self.float_register(arg, self.now));
+                        match source {
+                            Arg::Term(term) if let Some(float) = number::to_float(term) => {
+                                emit!(self, Fmove, Arg::Term(self.heap.float(float)), Arg::Float(number));
+                            }
+                            Arg::Typed(register, known) if known.kinds == Kinds::FLOAT => {
+                                emit!(self, Fmove, register, Arg::Float(number))
+                            }
+                            _ => emit!(self, Fconv, source, Arg::Float(number)),
+                        }
+                        number
+                    },
+                );
             operands.push(Arg::Float(number));
         }
         let result = Arg::Float(self.float_register(value, self.now + 1));
@@ -305,14 +345,17 @@ impl<'a> Emitter<'a, '_> {
             _ => (Opcode::IsGe, bif == Builtin::AtMost),
         };
         match [swaps, !swaps].map(|second| self.typed(value, second.into())) {
-            [list, Arg::Term(nil)] if nil.is_nil() && opcode == Opcode::IsEqExact => self.branch(Opcode::IsNil, vec![list]),
+            [list, Arg::Term(nil)] if nil.is_nil() && opcode == Opcode::IsEqExact => {
+                self.branch(Opcode::IsNil, vec![list])
+            }
             operands => self.branch(opcode, operands.into()),
         }
     }
 
     fn switch(&mut self, value: Value, opcode: Opcode, cases: impl Iterator<Item = Arg<'a>>) {
         let (subject, successors) = (self.subject(value), &self.code[self.block].successors);
-        let targets = cases.zip(successors).flat_map(|(case, &target)| [case, self.branch_to(target)]).collect();
+        let targets =
+            cases.zip(successors).flat_map(|(case, &target)| [case, self.branch_to(target)]).collect();
         emit!(self, opcode, subject, self.branch_to(successors[successors.len() - 1]), Arg::List(targets));
     }
 }

@@ -150,7 +150,9 @@ impl<'a> Emitter<'a, '_> {
     pub(super) fn write(&mut self, register: Register, cell: Cell) {
         match (register, self.state.frame) {
             (Register::Y(slot), Some(frame)) => self.frames.need(frame, slot + 1, 0),
-            (Register::X(number) | Register::Y(number), _) => self.is_too_large |= number as usize >= MAX_X_REGISTERS,
+            (Register::X(number) | Register::Y(number), _) => {
+                self.is_too_large |= number as usize >= MAX_X_REGISTERS
+            }
         }
         self.state.set(register, cell);
     }
@@ -177,7 +179,9 @@ impl<'a> Emitter<'a, '_> {
 
     /// A register that the current instruction does not need.
     pub(super) fn scratch(&self) -> Register {
-        Register::X(self.state.x.iter().position(|&cell| !self.is_busy(cell)).unwrap_or(self.state.x.len()) as u32)
+        Register::X(
+            self.state.x.iter().position(|&cell| !self.is_busy(cell)).unwrap_or(self.state.x.len()) as u32
+        )
     }
 
     /// For an operand that cannot be a constant.
@@ -192,9 +196,12 @@ impl<'a> Emitter<'a, '_> {
 
     /// Picks the X register for a result. It may be one that the instruction reads, unless that holds `spared`.
     pub(super) fn choose_x(&self, value: Value, spared: Option<Value>) -> Register {
-        let fits = |&register: &Register| self.is_free(register) && Some(self.state.cell(register)) != spared.map(Cell::Holds);
+        let fits = |&register: &Register| {
+            self.is_free(register) && Some(self.state.cell(register)) != spared.map(Cell::Holds)
+        };
         // A gap below it would have to be filled for the next collection.
-        let hint = self.hints[value.index()].map(u32::from).filter(|&hint| hint as usize <= self.state.x.len());
+        let hint =
+            self.hints[value.index()].map(u32::from).filter(|&hint| hint as usize <= self.state.x.len());
         hint.into_iter().chain(0..).map(Register::X).find(fits).unwrap_or(Register::X(0))
     }
 
@@ -255,34 +262,44 @@ impl<'a> Emitter<'a, '_> {
     /// Clears the slots of a new frame that have not been given values.
     pub(super) fn settle_frame(&mut self) {
         if let (true, Some(frame)) = (std::mem::take(&mut self.state.is_frame_raw), self.state.frame) {
-            let written = (0..self.state.y.len() as u32).filter(|&slot| self.state.y[slot as usize] != Cell::Blank);
+            let written =
+                (0..self.state.y.len() as u32).filter(|&slot| self.state.y[slot as usize] != Cell::Blank);
             emit!(self, InitYregs, Arg::Frame(frame, FramePart::Except(written.collect())));
         }
     }
 
-    /// Puts the values in the registers, as if all at once.
+    /// Puts the values in the registers, as if all at once. If some are X registers, the others may be overwritten.
     pub(super) fn assign(&mut self, wanted: impl IntoIterator<Item = (Register, Value)>) {
         let (mut moves, mut constants) = (SmallVec::<[(Register, Register, Value); 8]>::new(), Vec::new());
+        let mut filled = SmallVec::<[Register; 8]>::new();
         for (target, value) in wanted {
+            filled.push(target);
             match as_constant(self.code, value) {
                 Some(term) => constants.push((target, term)),
                 None if self.state.cell(target) == Cell::Holds(value) => {}
-                None => moves.push((self.state.locate(value).expect("a live value is in a register"), target, value)),
+                None => moves.push((
+                    self.state.locate(value).expect("a live value is in a register"),
+                    target,
+                    value,
+                )),
             }
         }
         while !moves.is_empty() {
             let is_read = |register| moves.iter().any(|&(from, ..)| from == register);
             let ready = moves.iter().position(|&(_, target, _)| !is_read(target));
-            let (from, target, value) = moves.remove(ready.unwrap_or(0));
-            if ready.is_some() {
-                emit!(self, Move, from, target);
-            } else {
-                // Only cycles are left, and this shortens one.
-                emit!(self, Swap, from, target);
-                self.state.set(from, self.state.cell(target));
-                moves.iter_mut().filter(|other| other.0 == target).for_each(|other| other.0 = from);
-                moves.retain(|other| other.0 != other.1);
-            }
+            let Some(ready) = ready else {
+                // Only cycles are left. `swap` would do, but stock reads neighbouring registers for it as one wide
+                // word, which stalls after narrow writes.
+                let (from, _, value) = moves[0];
+                let is_spare = |&register: &Register| !is_read(register) && !filled.contains(&register);
+                let spare = (0..).map(Register::X).find(is_spare).unwrap_or(from);
+                emit!(self, Move, from, spare);
+                self.write(spare, Cell::Holds(value));
+                moves.iter_mut().filter(|other| other.0 == from).for_each(|other| other.0 = spare);
+                continue;
+            };
+            let (from, target, value) = moves.remove(ready);
+            emit!(self, Move, from, target);
             self.write(target, Cell::Holds(value));
         }
         for (target, term) in constants {
@@ -292,7 +309,10 @@ impl<'a> Emitter<'a, '_> {
     }
 
     /// Free slots for those of the values that are not in the frame yet.
-    pub(super) fn slots_for(&self, values: impl IntoIterator<Item = Value>) -> SmallVec<[(Register, Value); 8]> {
+    pub(super) fn slots_for(
+        &self,
+        values: impl IntoIterator<Item = Value>,
+    ) -> SmallVec<[(Register, Value); 8]> {
         let mut free = (0..).map(Register::Y).filter(|&slot| self.is_free(slot));
         let mut slots = SmallVec::<[(Register, Value); 8]>::new();
         for value in values {
@@ -306,8 +326,13 @@ impl<'a> Emitter<'a, '_> {
     /// Saves what outlives the current instruction, and passes its arguments.
     pub(super) fn save_and_pass(&mut self, args: &[Value]) {
         self.ensure_frame();
-        let held = self.state.x.iter().filter_map(|&cell| if let Cell::Holds(value) = cell { Some(value) } else { None });
-        let saves = self.slots_for(held.filter(|&value| self.survives(value) && as_constant(self.code, value).is_none()));
+        let held = self
+            .state
+            .x
+            .iter()
+            .filter_map(|&cell| if let Cell::Holds(value) = cell { Some(value) } else { None });
+        let saves = self
+            .slots_for(held.filter(|&value| self.survives(value) && as_constant(self.code, value).is_none()));
         self.assign(saves.into_iter().chain((0..).map(Register::X).zip(args.iter().copied())));
         self.settle_frame();
     }
@@ -315,7 +340,8 @@ impl<'a> Emitter<'a, '_> {
     /// Lets go of what the frame no longer needs, since a call may last for ever.
     pub(super) fn clear_dead_slots(&mut self) {
         let slots = (0..self.state.y.len() as u32).map(Register::Y);
-        let dead: Vec<_> = slots.filter(|&slot| self.state.cell(slot) != Cell::Blank && self.is_free(slot)).collect();
+        let dead: Vec<_> =
+            slots.filter(|&slot| self.state.cell(slot) != Cell::Blank && self.is_free(slot)).collect();
         dead.iter().for_each(|&slot| self.state.set(slot, Cell::Blank));
         if !dead.is_empty() {
             emit!(self, InitYregs, Arg::List(dead.into_iter().map(Arg::from).collect()));

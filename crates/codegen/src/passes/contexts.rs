@@ -43,7 +43,8 @@ pub fn share(code: &mut Code<'_>, accepted: &[Option<usize>]) {
                 let rest = code[user].args[index];
                 if rests.contains(&rest) {
                     let cursor = code[rest].args.clone();
-                    code[user].args[index] = code.append(Block(block as u32), Op::Rest { shared: Some(index) == last }, &cursor);
+                    code[user].args[index] =
+                        code.append(Block(block as u32), Op::Rest { shared: Some(index) == last }, &cursor);
                 }
             }
             code.blocks[block].insts.extend((!rests.contains(&user)).then_some(user));

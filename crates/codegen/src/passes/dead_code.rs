@@ -9,7 +9,8 @@ pub fn run(code: &mut Code<'_>) {
     let cfg = Cfg::new(code);
     let mut passed = cfg.passed(code);
     passed.sort_unstable();
-    let mut pending: Vec<_> = super::instructions(code).filter(|&value| !code[value].op.is_removable()).collect();
+    let mut pending: Vec<_> =
+        super::instructions(code).filter(|&value| !code[value].op.is_removable()).collect();
     let mut is_needed = vec![false; code.values.len()];
     while let Some(value) = pending.pop() {
         if std::mem::replace(&mut is_needed[value.index()], true) {
@@ -19,7 +20,8 @@ pub fn run(code: &mut Code<'_>) {
             Op::Jump => {}
             Op::Parameter => {
                 let incoming = &passed[passed.partition_point(|&(param, _)| param < value)..];
-                pending.extend(incoming.iter().take_while(|&&(param, _)| param == value).map(|&(_, arg)| arg));
+                pending
+                    .extend(incoming.iter().take_while(|&&(param, _)| param == value).map(|&(_, arg)| arg));
             }
             _ => pending.extend(&code[value].args),
         }

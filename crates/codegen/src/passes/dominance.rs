@@ -36,11 +36,16 @@ impl Dominance {
             stretches
         };
         for &block in &cfg.order {
-            let earlier = cfg.predecessors(block).iter().copied().filter(|&from| cfg.rank(from) < cfg.rank(block));
+            let earlier =
+                cfg.predecessors(block).iter().copied().filter(|&from| cfg.rank(from) < cfg.rank(block));
             let mut stretch = 0;
             if let Some(parent) = earlier.clone().reduce(|a, b| it.common(a, b)) {
                 let [near, far] = [it.node(parent), it.node(it.node(parent).leap)];
-                let leap = if near.depth - far.depth == far.depth - it.node(far.leap).depth { far.leap } else { parent };
+                let leap = if near.depth - far.depth == far.depth - it.node(far.leap).depth {
+                    far.leap
+                } else {
+                    parent
+                };
                 it.nodes[block.index()] = Node { parent, leap, depth: near.depth + 1 };
                 stretch = ends_in[parent.index()];
                 if cfg.is_loop_header(block) || earlier.clone().any(|from| ends_in[from.index()] != stretch) {
@@ -86,7 +91,8 @@ impl Dominance {
         let [mut a, mut b] = [a, b].map(|block| self.climb(block, |above| self.depth(above) <= depth));
         while a != b {
             let (left, right) = (self.node(a), self.node(b));
-            (a, b) = if left.leap == right.leap { (left.parent, right.parent) } else { (left.leap, right.leap) };
+            (a, b) =
+                if left.leap == right.leap { (left.parent, right.parent) } else { (left.leap, right.leap) };
         }
         a
     }

@@ -14,7 +14,10 @@ const MAX_ARITY: i128 = (1 << 24) - 1;
 pub fn required(bif: Builtin, index: usize) -> Fact {
     use Builtin::*;
     match (bif, index) {
-        (Add | Subtract | Multiply | Divide | Plus | Negate | Abs | Float | Round | Trunc | Ceil | Floor, _) => Fact::NUMBER,
+        (
+            Add | Subtract | Multiply | Divide | Plus | Negate | Abs | Float | Round | Trunc | Ceil | Floor,
+            _,
+        ) => Fact::NUMBER,
         (Div | Rem | Band | Bor | Bxor | Bsl | Bsr | Bnot, _) | (Element, 0) => Fact::INTEGER,
         (And | Or | Xor | Not, _) => Fact::BOOLEAN,
         (Element, 1) | (TupleSize, _) => Fact::of(Kinds::TUPLE),
@@ -60,7 +63,9 @@ fn integer_result(bif: Builtin, args: &[Fact]) -> Fact {
             (corners.clone().min(), corners.max())
         }
         Div if right_natural => (a.map(|a| a.min(0)), both(b, c, |b, c| b.max(0) / c.max(1))),
-        Rem if right_natural => (if left_natural { Some(0) } else { d.map(|d| -d) }, d.map(|d| (d - 1).max(0))),
+        Rem if right_natural => {
+            (if left_natural { Some(0) } else { d.map(|d| -d) }, d.map(|d| (d - 1).max(0)))
+        }
         Band if left_natural || right_natural => {
             (Some(0), [b.filter(|_| left_natural), d.filter(|_| right_natural)].into_iter().flatten().min())
         }
@@ -99,7 +104,9 @@ pub fn result(bif: Builtin, args: &[Fact]) -> Fact {
 
 pub fn remote_result(module: Atom, name: Atom, arity: usize) -> Fact {
     match (name.text(), arity) {
-        ("sqrt" | "sin" | "cos" | "tan" | "exp" | "log" | "log2" | "log10", 1) | ("pow" | "atan2", 2) if module == atom!("math") => {
+        ("sqrt" | "sin" | "cos" | "tan" | "exp" | "log" | "log2" | "log10", 1) | ("pow" | "atan2", 2)
+            if module == atom!("math") =>
+        {
             Fact::FLOAT
         }
         _ if module != atom!("erlang") => Fact::ANY,
@@ -114,7 +121,9 @@ pub fn remote_result(module: Atom, name: Atom, arity: usize) -> Fact {
 
 pub fn read_result(format: Format, bits: Option<u32>) -> Fact {
     match (format.kind, bits) {
-        (SegmentKind::Integer, Some(bits @ 1..60)) if format.signed => Fact::range(-1 << (bits - 1), (1 << (bits - 1)) - 1),
+        (SegmentKind::Integer, Some(bits @ 1..60)) if format.signed => {
+            Fact::range(-1 << (bits - 1), (1 << (bits - 1)) - 1)
+        }
         (SegmentKind::Integer, Some(bits @ ..60)) => Fact::range(0, (1 << bits) - 1),
         (SegmentKind::Integer, _) if format.signed => Fact::INTEGER,
         (SegmentKind::Integer, _) => Fact::at_least(0),
@@ -122,5 +131,42 @@ pub fn read_result(format: Format, bits: Option<u32>) -> Fact {
         (SegmentKind::Binary, _) if bits.unwrap_or(format.unit.into()).is_multiple_of(8) => Fact::BINARY,
         (SegmentKind::Binary, _) => Fact::of(Kinds::BITSTRING),
         _ => Fact::range(0, char::MAX as i128),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use purlin_term::{Heap, Term};
+
+    use super::*;
+
+    #[test]
+    fn inferred_bounds_hold_every_result() {
+        use Builtin::*;
+        const EDGES: [i64; 10] = [-(1 << 59), -9, -2, -1, 0, 1, 2, 7, 59, 1 << 58];
+        let ranges =
+            || (0..EDGES.len()).flat_map(|low| (low..EDGES.len()).map(move |high| &EDGES[low..=high]));
+        let fact = |range: &[i64]| Fact::range(range[0].into(), range[range.len() - 1].into());
+        for bif in [Add, Subtract, Multiply, Div, Rem, Band, Bor, Bxor, Bsl, Bsr, Negate, Abs, Min, Max] {
+            for (left, right) in ranges().flat_map(|left| ranges().map(move |right| (left, right))) {
+                let (facts, heap) = ([fact(left), fact(right)], Heap::new());
+                let (min, max) = result(bif, &facts).bounds();
+                for args in left
+                    .iter()
+                    .flat_map(|&a| right.iter().map(move |&b| [a, b].map(|it| Term::small(it).unwrap())))
+                {
+                    match bif.evaluate(&heap, &args) {
+                        Some(Ok(value)) if let Some(value) = value.as_i128() => {
+                            assert!(
+                                min <= Some(value) && max.is_none_or(|max| value <= max),
+                                "{bif:?} {args:?}"
+                            );
+                        }
+                        Some(Err(_)) => assert!(!is_safe(bif, &facts), "{bif:?} {args:?}"),
+                        _ => {}
+                    }
+                }
+            }
+        }
     }
 }

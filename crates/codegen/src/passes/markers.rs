@@ -22,7 +22,8 @@ pub fn run(routines: &mut [Routine<'_>], is_used: &[bool]) {
     let mut awaited: HashSet<(RoutineId, Value)> = HashSet::default();
     for id in used() {
         let code = &mut routines[id].code;
-        let found: Vec<_> = (0..code.blocks.len() as u32).filter_map(|block| selective(code, Block(block))).collect();
+        let found: Vec<_> =
+            (0..code.blocks.len() as u32).filter_map(|block| selective(code, Block(block))).collect();
         for receive in found {
             awaited.insert((id, receive.reference));
             use_marker(code, &receive);
@@ -44,7 +45,8 @@ pub fn run(routines: &mut [Routine<'_>], is_used: &[bool]) {
     while let Some((id, reference)) = pending.pop() {
         match routines[id].code[Block::ENTRY].params.iter().position(|&param| param == reference) {
             Some(index) => {
-                let passed = calls[id].iter().map(|&(caller, call)| (caller, routines[caller].code[call].args[index]));
+                let passed =
+                    calls[id].iter().map(|&(caller, call)| (caller, routines[caller].code[call].args[index]));
                 pending.extend(passed.filter(|&arg| awaited.insert(arg)));
             }
             None => set_marker(&mut routines[id].code, reference),
@@ -98,7 +100,8 @@ fn selective(code: &Code<'_>, start: Block) -> Option<Receive> {
 /// Uses the marker before the loop, and clears it on each way out.
 fn use_marker(code: &mut Code<'_>, &Receive { start, reference }: &Receive) {
     let cfg = Cfg::new(code);
-    let entries: Vec<_> = cfg.predecessors(start).iter().filter(|&&from| cfg.rank(from) < cfg.rank(start)).collect();
+    let entries: Vec<_> =
+        cfg.predecessors(start).iter().filter(|&&from| cfg.rank(from) < cfg.rank(start)).collect();
     let &[&before] = &entries[..] else { return };
     if !cfg.is_loop_header(start) || code[code.terminator(before)].op != Op::Jump {
         return;
@@ -107,7 +110,11 @@ fn use_marker(code: &mut Code<'_>, &Receive { start, reference }: &Receive) {
     let (mut pending, mut seen) = (code[start].successors.to_vec(), HashSet::from_iter([start]));
     while let Some(block) = pending.pop() {
         if seen.insert(block) {
-            match code[block].insts.iter().position(|&value| matches!(code[value].op, Op::RemoveMessage | Op::Timeout)) {
+            match code[block]
+                .insts
+                .iter()
+                .position(|&value| matches!(code[value].op, Op::RemoveMessage | Op::Timeout))
+            {
                 Some(exit) => {
                     let clear = code.new_value(Op::Marker(MarkerOp::Clear), &[reference]);
                     code[block].insts.insert(exit + 1, clear);

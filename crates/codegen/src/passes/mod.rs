@@ -11,9 +11,9 @@ mod simplify;
 mod sink;
 
 use purlin_core::Arena;
+use purlin_ssa::Value;
 use purlin_ssa::cfg::{Cfg, reverse_postorder};
 use purlin_ssa::passes::{merge_blocks, redundant_params};
-use purlin_ssa::Value;
 
 use self::simplify::Program;
 use crate::fact::Fact;
@@ -35,7 +35,9 @@ pub fn optimize<'a>(arena: &'a Arena, routines: &mut [Routine<'a>], roots: &[Rou
     let earlier = program.results.clone();
     for &id in order.iter().rev() {
         let has_news = |callee: RoutineId| program.results[callee] != earlier[callee];
-        if routines[id].params.iter().any(|&fact| fact != Fact::ANY) || callees(&routines[id].code).any(has_news) {
+        if routines[id].params.iter().any(|&fact| fact != Fact::ANY)
+            || callees(&routines[id].code).any(has_news)
+        {
             improve(&mut program, id, &mut routines[id]);
         }
     }
@@ -56,7 +58,9 @@ pub fn optimize<'a>(arena: &'a Arena, routines: &mut [Routine<'a>], roots: &[Rou
 fn improve<'a>(program: &mut Program<'a>, id: RoutineId, routine: &mut Routine<'a>) {
     for _ in 0..MAX_ROUNDS {
         let summary = simplify::run(program, id, routine);
-        routine.result = Some(summary.result.for_signature()).filter(|it| !it.is_nothing() && !routine.is_nif).unwrap_or(Fact::ANY);
+        routine.result = Some(summary.result.for_signature())
+            .filter(|it| !it.is_nothing() && !routine.is_nif)
+            .unwrap_or(Fact::ANY);
         if summary.has_cut {
             tidy(&mut routine.code);
         }

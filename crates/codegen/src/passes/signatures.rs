@@ -5,13 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use super::simplify::{self, Program};
 use super::instructions;
+use super::simplify::{self, Program};
 use crate::fact::Fact;
 use crate::ir::{Op, Routine, RoutineId};
 
 /// `order` has each routine before those that it calls, except in a recursion.
-pub fn infer_params<'a>(program: &Program<'a>, routines: &mut [Routine<'a>], order: &[RoutineId], roots: &[RoutineId]) {
+pub fn infer_params<'a>(
+    program: &Program<'a>,
+    routines: &mut [Routine<'a>],
+    order: &[RoutineId],
+    roots: &[RoutineId],
+) {
     let (mut is_closed, mut rank) = (vec![true; routines.len()], vec![0; routines.len()]);
     roots.iter().for_each(|&id| is_closed[id] = false);
     for (place, &id) in order.iter().enumerate() {
@@ -23,17 +28,24 @@ pub fn infer_params<'a>(program: &Program<'a>, routines: &mut [Routine<'a>], ord
         }
     }
     order.iter().filter(|&&id| is_closed[id]).for_each(|&id| routines[id].params.fill(Fact::NOTHING));
-    let mut pending: BTreeSet<_> = order.iter().filter(|&&id| !is_closed[id] || routines[id].params.is_empty()).map(|&id| rank[id]).collect();
+    let mut pending: BTreeSet<_> = order
+        .iter()
+        .filter(|&&id| !is_closed[id] || routines[id].params.is_empty())
+        .map(|&id| rank[id])
+        .collect();
     while let Some(place) = pending.pop_first() {
         let caller = &routines[order[place]];
-        let can_gain = |callee: RoutineId| is_closed[callee] && routines[callee].params.iter().any(|&fact| fact != Fact::ANY);
+        let can_gain = |callee: RoutineId| {
+            is_closed[callee] && routines[callee].params.iter().any(|&fact| fact != Fact::ANY)
+        };
         if !super::callees(&caller.code).any(can_gain) {
             continue;
         }
         // What is known may still grow, so the folding is done on a copy.
         for (callee, args) in simplify::run(program, order[place], &mut caller.clone()).calls {
             for (param, arg) in routines[callee].params.iter_mut().zip(args) {
-                let wider = if rank[callee] <= place { param.widen(arg) } else { param.join(arg) }.for_signature();
+                let wider =
+                    if rank[callee] <= place { param.widen(arg) } else { param.join(arg) }.for_signature();
                 if std::mem::replace(param, wider) != wider {
                     pending.insert(rank[callee]);
                 }

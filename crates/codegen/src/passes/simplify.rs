@@ -8,7 +8,7 @@ use purlin_beamfile::Kinds;
 use purlin_core::{Arena, Builtin, BuiltinKind};
 use purlin_ssa::cfg::Cfg;
 use purlin_ssa::{Block, Value, Values};
-use purlin_term::Term;
+use purlin_term::{Term, atom};
 use smallvec::SmallVec;
 
 use super::dominance::Dominance;
@@ -124,7 +124,9 @@ impl<'a> Simplifier<'a, '_> {
         if new != old && !new.is_nothing() {
             self.undo.push((value, old));
             self.facts[value.index()] = new;
-            if let (Op::Element(0), Some(tag)) = (self.code[value].op, new.only_term().and_then(Term::as_atom)) {
+            if let (Op::Element(0), Some(tag)) =
+                (self.code[value].op, new.only_term().and_then(Term::as_atom))
+            {
                 self.learn(self.code[value].args[0], |tuple| Fact { tag: Some(tag), ..tuple });
             }
         }
@@ -135,7 +137,8 @@ impl<'a> Simplifier<'a, '_> {
         if cfg.is_loop_header(block) {
             self.code[block].params.iter().for_each(|param| self.facts[param.index()] = Fact::ANY);
         }
-        self.summary.has_thinned |= !cfg.is_loop_header(block) && self.reached[block.index()].0 < cfg.predecessors(block).len();
+        self.summary.has_thinned |=
+            !cfg.is_loop_header(block) && self.reached[block.index()].0 < cfg.predecessors(block).len();
         if let &[from] = cfg.predecessors(block) {
             self.arrive(from, block);
         }
@@ -159,12 +162,15 @@ impl<'a> Simplifier<'a, '_> {
     fn end(&mut self, block: Block, mut last: Value) {
         let outcome = self.simplify(last);
         let (op, args) = (self.code[last].op, self.code[last].args.clone());
-        if op == Op::Return && !matches!(self.code[args[0]].op, Op::Call(Callee::Local(id)) if id == self.id) {
+        if op == Op::Return && !matches!(self.code[args[0]].op, Op::Call(Callee::Local(id)) if id == self.id)
+        {
             self.summary.result = self.summary.result.join(self.fact(args[0]));
         }
         let taken = match (outcome, op) {
             (Outcome::Fails, _) => Some(1),
-            (Outcome::Becomes(holds), Op::Test(_)) => Some(usize::from(self.known(holds).and_then(Term::as_bool) != Some(true))),
+            (Outcome::Becomes(holds), Op::Test(_)) => {
+                Some(usize::from(self.known(holds).and_then(Term::as_bool) != Some(true)))
+            }
             (Outcome::Becomes(other), _) => {
                 self.replacement[last.index()] = Some(other);
                 Some(0)
@@ -173,7 +179,10 @@ impl<'a> Simplifier<'a, '_> {
                 let fits = |case: &Literal<'_>| Fact::of_constant(case.0).within(self.fact(args[0]));
                 match self.known(args[0]) {
                     Some(term) => Some(cases.iter().position(|case| case.0.is(term)).unwrap_or(cases.len())),
-                    None if self.fact(args[0]) == Fact::BOOLEAN && cases.len() == 2 && cases.iter().all(fits) => {
+                    None if self.fact(args[0]) == Fact::BOOLEAN
+                        && cases.len() == 2
+                        && cases.iter().all(fits) =>
+                    {
                         self.code[last].op = Op::Test(Test::Is(Builtin::Exact));
                         let first = constant(self.code, cases[0].0);
                         self.code[last].args.push(first);
@@ -183,9 +192,10 @@ impl<'a> Simplifier<'a, '_> {
                     None => (!cases.iter().any(fits)).then_some(cases.len()),
                 }
             }
-            (_, Op::SwitchArity(cases)) => {
-                self.fact(args[0]).arity.map(|arity| cases.iter().position(|&case| case == arity).unwrap_or(cases.len()))
-            }
+            (_, Op::SwitchArity(cases)) => self
+                .fact(args[0])
+                .arity
+                .map(|arity| cases.iter().position(|&case| case == arity).unwrap_or(cases.len())),
             _ if op.is_removable() => {
                 self.code[block].insts.push(last);
                 self.succeed(last, block);
@@ -217,18 +227,27 @@ impl<'a> Simplifier<'a, '_> {
         let edge = match successors[..] {
             [first, second] if first != second => usize::from(block == second),
             [_] | [_, _] => return,
-            [first, ..] if successors.get(block.index().wrapping_sub(first.index())) == Some(&block) => block.index() - first.index(),
+            [first, ..] if successors.get(block.index().wrapping_sub(first.index())) == Some(&block) => {
+                block.index() - first.index()
+            }
             _ => successors.iter().position(|&next| next == block).unwrap_or(successors.len()),
         };
         match op {
-            Op::Switch(cases) if edge < cases.len() => self.learn(args[0], |old| old.meet(Fact::of_constant(cases[edge].0))),
-            Op::SwitchArity(cases) if edge < cases.len() => self.learn(args[0], |old| old.meet(Fact::tuple(cases[edge], None))),
+            Op::Switch(cases) if edge < cases.len() => {
+                self.learn(args[0], |old| old.meet(Fact::of_constant(cases[edge].0)))
+            }
+            Op::SwitchArity(cases) if edge < cases.len() => {
+                self.learn(args[0], |old| old.meet(Fact::tuple(cases[edge], None)))
+            }
             Op::Switch(_) | Op::SwitchArity(_) => {}
             Op::Test(test) => {
                 self.assume(test, &args, edge == 0);
-                if Fact::of_test(test).is_none() && args.iter().all(|&arg| as_constant(self.code, arg).is_none()) {
+                if Fact::of_test(test).is_none()
+                    && args.iter().all(|&arg| as_constant(self.code, arg).is_none())
+                {
                     let holds = constant(self.code, Term::bool(edge == 0));
-                    self.available.insert((op, args), (holds, block, self.dominance.value_stretch[last.index()]));
+                    self.available
+                        .insert((op, args), (holds, block, self.dominance.value_stretch[last.index()]));
                 }
             }
             _ if edge == 0 => self.succeed(last, block),
@@ -286,9 +305,11 @@ impl<'a> Simplifier<'a, '_> {
         }
         let right = self.fact(b);
         let is_below = |low: Fact, high: Fact, gap| {
-            (low.kinds | high.kinds) == Kinds::INTEGER && low.bounds().1.zip(high.bounds().0).is_some_and(|(max, min)| max + gap <= min)
+            (low.kinds | high.kinds) == Kinds::INTEGER
+                && low.bounds().1.zip(high.bounds().0).is_some_and(|(max, min)| max + gap <= min)
         };
-        let less = |low, high| (is_below(low, high, 1) || is_below(high, low, 0)).then(|| is_below(low, high, 1));
+        let less =
+            |low, high| (is_below(low, high, 1) || is_below(high, low, 0)).then(|| is_below(low, high, 1));
         match bif {
             Exact | NotExact => left.meet(right).is_nothing().then_some(bif == NotExact),
             Less | AtLeast => less(left, right).map(|holds| holds == (bif == Less)),
@@ -300,7 +321,8 @@ impl<'a> Simplifier<'a, '_> {
     /// `==` is `=:=` unless an integer could meet a float.
     fn sharpen(&self, bif: Builtin, args: &[Value]) -> Builtin {
         let (Builtin::Equal | Builtin::NotEqual, &[a, b]) = (bif, args) else { return bif };
-        let (a, b, plain) = (self.fact(a), self.fact(b), Kinds::ATOM | Kinds::NIL | Kinds::BITSTRING | Kinds::PID);
+        let (a, b, plain) =
+            (self.fact(a), self.fact(b), Kinds::ATOM | Kinds::NIL | Kinds::BITSTRING | Kinds::PID);
         match bif {
             _ if !(a.is(plain) || b.is(plain) || (a.kinds | b.kinds) == Kinds::INTEGER) => bif,
             Builtin::Equal => Builtin::Exact,
@@ -329,7 +351,15 @@ impl<'a> Simplifier<'a, '_> {
         {
             return Outcome::Becomes(earlier);
         }
-        if matches!(inst.op, Op::Bif { .. } | Op::Float(_) | Op::Test(Test::Is(_)) | Op::Switch(_) | Op::Binary { .. } | Op::Read { bits: None, .. }) {
+        if matches!(
+            inst.op,
+            Op::Bif { .. }
+                | Op::Float(_)
+                | Op::Test(Test::Is(_))
+                | Op::Switch(_)
+                | Op::Binary { .. }
+                | Op::Read { bits: None, .. }
+        ) {
             let facts = self.facts_of(&inst.args);
             if facts.iter().any(|&fact| fact != Fact::ANY) {
                 self.operand_facts.insert(value, facts);
@@ -347,23 +377,48 @@ impl<'a> Simplifier<'a, '_> {
         let source = args.first().map(|&first| &self.code[first]);
         let constant = args.first().and_then(|&first| as_constant(self.code, first));
         match (op, source.map(|source| (source.op, &source.args[..]))) {
-            (Op::Element(index), Some((Op::Tuple, elements))) if let Some(&element) = elements.get(index as usize) => Outcome::Becomes(element),
+            (Op::Element(index), Some((Op::Tuple, elements)))
+                if let Some(&element) = elements.get(index as usize) =>
+            {
+                Outcome::Becomes(element)
+            }
             (Op::Element(index), Some((Op::UpdateRecord(_), [_, changes @ ..]))) => {
-                let is_here = |change: &&[Value]| self.known(change[0]).and_then(Term::decode) == Some(index + 1);
+                let is_here =
+                    |change: &&[Value]| self.known(change[0]).and_then(Term::decode) == Some(index + 1);
                 changes.chunks(2).find(is_here).map_or(Outcome::Stays, |change| Outcome::Becomes(change[1]))
             }
-            (Op::Head | Op::Tail, Some((Op::Cons, cell))) => Outcome::Becomes(cell[usize::from(op == Op::Tail)]),
-            (Op::Element(index), _) if let Some(&element) = constant.and_then(|it| it.as_tuple()?.get(index as usize)) => self.becomes(element),
-            (Op::Head | Op::Tail, _) if let Some(cell) = constant.and_then(Term::as_cell) => self.becomes(cell[usize::from(op == Op::Tail)]),
+            (Op::Head | Op::Tail, Some((Op::Cons, cell))) => {
+                Outcome::Becomes(cell[usize::from(op == Op::Tail)])
+            }
+            (Op::Element(index), _)
+                if let Some(&element) = constant.and_then(|it| it.as_tuple()?.get(index as usize)) =>
+            {
+                self.becomes(element)
+            }
+            (Op::Head | Op::Tail, _) if let Some(cell) = constant.and_then(Term::as_cell) => {
+                self.becomes(cell[usize::from(op == Op::Tail)])
+            }
             (Op::Tuple | Op::Cons, _) if let Some(parts) = self.constants(&args) => {
                 self.becomes(if op == Op::Tuple { heap.tuple(&parts) } else { heap.cons(parts[0], parts[1]) })
             }
-            (Op::Tuple | Op::Cons, _) if let Some(whole) = self.taken_apart(op, &args) => Outcome::Becomes(whole),
-            (Op::MapGet, _) if let Some((map, key)) = constant.and_then(Term::as_map).zip(self.known(args[1])) => {
+            (Op::Tuple | Op::Cons, _) if let Some(whole) = self.taken_apart(op, &args) => {
+                Outcome::Becomes(whole)
+            }
+            (Op::MapGet, _)
+                if let Some((map, key)) = constant.and_then(Term::as_map).zip(self.known(args[1])) =>
+            {
                 map.get(key).map_or(Outcome::Fails, |found| self.becomes(found))
             }
-            (Op::PutMap { exact: false }, _) if let Some(map) = constant.and_then(Term::as_map) && let Some(pairs) = self.constants(&args[1..]) => {
-                self.becomes(pairs.chunks(2).fold(map, |map, pair| map.put(heap, pair[0], pair[1]).as_map().unwrap_or(map)).term())
+            (Op::PutMap { exact: false }, _)
+                if let Some(map) = constant.and_then(Term::as_map)
+                    && let Some(pairs) = self.constants(&args[1..]) =>
+            {
+                self.becomes(
+                    pairs
+                        .chunks(2)
+                        .fold(map, |map, pair| map.put(heap, pair[0], pair[1]).as_map().unwrap_or(map))
+                        .term(),
+                )
             }
             (Op::StartMatch, _) if !self.fact(args[0]).may_be(Kinds::BITSTRING) => Outcome::Fails,
             (Op::Test(test), _) => {
@@ -373,14 +428,31 @@ impl<'a> Simplifier<'a, '_> {
             }
             (Op::Bif { bif, can_fail }, _) => self.fold_bif(value, self.sharpen(bif, &args), can_fail, &args),
             (Op::Call(Callee::Remote(module, name)), _) => match Builtin::find(module, name, args.len()) {
-                Some(bif) if let Some(Ok(result)) = self.constants(&args).and_then(|args| bif.evaluate(heap, &args)) => self.becomes(result),
+                Some(bif)
+                    if let Some(Ok(result)) =
+                        self.constants(&args).and_then(|args| bif.evaluate(heap, &args)) =>
+                {
+                    self.becomes(result)
+                }
+                None if (module, name, args.len()) == (atom!("maps"), atom!("put"), 3)
+                    && self.fact(args[2]).is(Kinds::MAP) =>
+                {
+                    self.rewrite(value, Op::PutMap { exact: false }, &[args[2], args[0], args[1]])
+                }
                 Some(Builtin::SetElement) => self.fold_update(value, &args),
-                Some(Builtin::Append) if let Some(cell) = source.filter(|cell| cell.op == Op::Cons) && self.known(cell.args[1]).is_some_and(Term::is_nil) => {
+                Some(Builtin::Append)
+                    if let Some(cell) = source.filter(|cell| cell.op == Op::Cons)
+                        && self.known(cell.args[1]).is_some_and(Term::is_nil) =>
+                {
                     self.rewrite(value, Op::Cons, &[cell.args[0], args[1]])
                 }
                 _ => Outcome::Stays,
             },
-            (Op::Call(Callee::Fun), _) if let [args @ .., fun] = &args[..] && let Op::MakeFun(id) = self.code[*fun].op && self.program.arities[id] as usize == args.len() => {
+            (Op::Call(Callee::Fun), _)
+                if let [args @ .., fun] = &args[..]
+                    && let Op::MakeFun(id) = self.code[*fun].op
+                    && self.program.arities[id] as usize == args.len() =>
+            {
                 let args = [args, &self.code[*fun].args].concat();
                 self.rewrite(value, Op::Call(Callee::Local(id)), &args)
             }
@@ -390,14 +462,23 @@ impl<'a> Simplifier<'a, '_> {
 
     /// The tuple or list cell that already has just these parts.
     fn taken_apart(&self, op: Op<'a>, parts: &[Value]) -> Option<Value> {
-        let load = |index: usize| if op == Op::Tuple { Op::Element(index as u32) } else { [Op::Head, Op::Tail][index] };
-        let (_, &part) = parts.iter().enumerate().find(|&(index, &part)| self.code[part].op == load(index))?;
+        let load = |index: usize| {
+            if op == Op::Tuple { Op::Element(index as u32) } else { [Op::Head, Op::Tail][index] }
+        };
+        let (_, &part) =
+            parts.iter().enumerate().find(|&(index, &part)| self.code[part].op == load(index))?;
         let whole = self.code[part].args[0];
         let is_same = |(index, &part): (usize, &Value)| match as_constant(self.code, part) {
-            Some(term) if index == 0 && op == Op::Tuple && self.fact(whole).tag.is_some_and(|tag| term == tag) => true,
-            Some(term) => self.available.get(&(load(index), Values::from_slice(&[whole]))).is_some_and(|&(loaded, block, _)| {
-                self.is_open[block.index()] && self.known(loaded).is_some_and(|known| known.is(term))
-            }),
+            Some(term)
+                if index == 0 && op == Op::Tuple && self.fact(whole).tag.is_some_and(|tag| term == tag) =>
+            {
+                true
+            }
+            Some(term) => self.available.get(&(load(index), Values::from_slice(&[whole]))).is_some_and(
+                |&(loaded, block, _)| {
+                    self.is_open[block.index()] && self.known(loaded).is_some_and(|known| known.is(term))
+                },
+            ),
             None => self.code[part].op == load(index) && self.code[part].args[0] == whole,
         };
         let has_size = op == Op::Cons || self.fact(whole).arity == Some(parts.len() as u32);
@@ -412,13 +493,37 @@ impl<'a> Simplifier<'a, '_> {
             None => {}
         }
         let facts = self.facts_of(args);
-        let index = |tuple: Fact| self.known(args[0])?.decode::<u32>()?.checked_sub(1).filter(|&index| Some(index) < tuple.arity);
+        let index = |tuple: Fact| {
+            self.known(args[0])?.decode::<u32>()?.checked_sub(1).filter(|&index| Some(index) < tuple.arity)
+        };
         match bif {
-            _ if bif.kind() == BuiltinKind::Predicate && let Some(holds) = self.decide(Test::Is(bif), args) => self.becomes(Term::bool(holds)),
-            _ if facts.iter().enumerate().any(|(index, fact)| fact.meet(infer::required(bif, index)).is_nothing()) => Outcome::Fails,
-            Element if facts[1].is(Kinds::TUPLE) && let Some(index) = index(facts[1]) => self.rewrite(value, Op::Element(index), &args[1..]),
-            Hd | Tl if facts[0].is(Kinds::CONS) => self.rewrite(value, if bif == Hd { Op::Head } else { Op::Tail }, args),
-            TupleSize if facts[0].is(Kinds::TUPLE) && let Some(arity) = facts[0].arity => self.becomes(Term::size(arity as usize)),
+            _ if bif.kind() == BuiltinKind::Predicate
+                && let Some(holds) = self.decide(Test::Is(bif), args) =>
+            {
+                self.becomes(Term::bool(holds))
+            }
+            _ if facts
+                .iter()
+                .enumerate()
+                .any(|(index, fact)| fact.meet(infer::required(bif, index)).is_nothing()) =>
+            {
+                Outcome::Fails
+            }
+            Element
+                if facts[1].is(Kinds::TUPLE)
+                    && let Some(index) = index(facts[1]) =>
+            {
+                self.rewrite(value, Op::Element(index), &args[1..])
+            }
+            Hd | Tl if facts[0].is(Kinds::CONS) => {
+                self.rewrite(value, if bif == Hd { Op::Head } else { Op::Tail }, args)
+            }
+            TupleSize
+                if facts[0].is(Kinds::TUPLE)
+                    && let Some(arity) = facts[0].arity =>
+            {
+                self.becomes(Term::size(arity as usize))
+            }
             Float if facts[0].is(Kinds::FLOAT) => Outcome::Becomes(args[0]),
             Plus if facts[0].is(NUMBER) => Outcome::Becomes(args[0]),
             _ => {
@@ -431,7 +536,10 @@ impl<'a> Simplifier<'a, '_> {
     /// `setelement` on a tuple of known size, joined with the update that made that tuple.
     fn fold_update(&mut self, value: Value, args: &[Value]) -> Outcome {
         let (tuple, position) = (self.fact(args[1]), |value| self.known(value).and_then(Term::decode::<u32>));
-        let Some((arity, place)) = tuple.arity.filter(|_| tuple.is(Kinds::TUPLE)).zip(position(args[0])) else { return Outcome::Stays };
+        let Some((arity, place)) = tuple.arity.filter(|_| tuple.is(Kinds::TUPLE)).zip(position(args[0]))
+        else {
+            return Outcome::Stays;
+        };
         if !(1..=arity).contains(&place) {
             return Outcome::Stays;
         }
@@ -458,13 +566,16 @@ impl<'a> Simplifier<'a, '_> {
         let (op, args) = (self.code[value].op, self.code[value].args.clone());
         self.facts[value.index()] = self.result(op, &args);
         if is_repeatable(op) {
-            self.available.insert((op, args.clone()), (value, block, self.dominance.value_stretch[value.index()]));
+            self.available
+                .insert((op, args.clone()), (value, block, self.dominance.value_stretch[value.index()]));
         }
         if let Op::Call(Callee::Local(id)) = op {
             self.summary.calls.push((id, self.facts_of(&args)));
         }
         if let Op::Bif { bif, .. } | Op::Float(bif) = op {
-            args.iter().enumerate().for_each(|(index, &arg)| self.learn(arg, |old| old.meet(infer::required(bif, index))));
+            args.iter()
+                .enumerate()
+                .for_each(|(index, &arg)| self.learn(arg, |old| old.meet(infer::required(bif, index))));
         }
     }
 
@@ -486,7 +597,9 @@ impl<'a> Simplifier<'a, '_> {
             Op::Element(0) if let Some(tag) = self.fact(args[0]).tag => Fact::of_constant(tag.term()),
             Op::Cons => Fact::of(Kinds::CONS),
             Op::Tuple => Fact::tuple(args.len() as u32, args.first().and_then(|&first| tag(first))),
-            Op::UpdateRecord(arity) if self.known(args[1]).and_then(Term::as_small) == Some(1) => Fact::tuple(arity, tag(args[2])),
+            Op::UpdateRecord(arity) if self.known(args[1]).and_then(Term::as_small) == Some(1) => {
+                Fact::tuple(arity, tag(args[2]))
+            }
             Op::UpdateRecord(arity) => Fact::tuple(arity, self.fact(args[0]).tag),
             Op::MakeFun(id) => Fact::function(self.program.arities[id]),
             Op::Bif { bif, .. } => infer::result(bif, &self.facts_of(args)),

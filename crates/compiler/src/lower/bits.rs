@@ -36,7 +36,12 @@ fn characters<'a>(text: &str) -> impl Iterator<Item = Term<'a>> {
 }
 
 /// Adds a segment if it is a constant.
-fn push(buffer: &mut BitBuffer, value: Expr<'_>, size: Option<&Expr<'_>>, format: Format) -> Result<(), SegmentFault> {
+fn push(
+    buffer: &mut BitBuffer,
+    value: Expr<'_>,
+    size: Option<&Expr<'_>>,
+    format: Format,
+) -> Result<(), SegmentFault> {
     let size = size.map(|size| size.as_literal().ok_or(SegmentFault::Deferred)).transpose()?;
     buffer.push(value.as_literal().ok_or(SegmentFault::Deferred)?, size, format)
 }
@@ -54,14 +59,39 @@ fn is_mistyped(segment: &Segment<'_, Expr<'_>>) -> bool {
 
 impl<'a> Lowerer<'a, '_> {
     /// `start` is the bitstring that a comprehension is building.
-    pub(super) fn bitstring(&mut self, at: At, start: Option<Expr<'a>>, written: &[ast::Segment]) -> Expr<'a> {
+    pub(super) fn bitstring(
+        &mut self,
+        at: At,
+        start: Option<Expr<'a>>,
+        written: &[ast::Segment],
+    ) -> Expr<'a> {
         let (arena, first) = (self.arena, self.numbered.len());
-        let mut segments = Vec::from_iter(start.map(|value| Segment { at, number: 1, value, size: None, format: Format::BITS }));
+        let mut segments = Vec::from_iter(start.map(|value| Segment {
+            at,
+            number: 1,
+            value,
+            size: None,
+            format: Format::BITS,
+        }));
         for (segment, number) in written.iter().zip(1 + segments.len() as u32..) {
             let (at, (format, usual_size)) = (self.at(segment.anno), format(segment));
-            let value = if let ExprKind::String(text) = &segment.value.kind { Err(text) } else { Ok(self.simple(&segment.value)) };
-            let size = segment.size.as_deref().map(|size| self.simple(size)).or(usual_size.map(|size| Expr::literal(at, size)));
-            let segment = Segment { at, number, value: Expr::literal(at, Term::int(0)), size: size.map(|size| arena.one(size)), format };
+            let value = if let ExprKind::String(text) = &segment.value.kind {
+                Err(text)
+            } else {
+                Ok(self.simple(&segment.value))
+            };
+            let size = segment
+                .size
+                .as_deref()
+                .map(|size| self.simple(size))
+                .or(usual_size.map(|size| Expr::literal(at, size)));
+            let segment = Segment {
+                at,
+                number,
+                value: Expr::literal(at, Term::int(0)),
+                size: size.map(|size| arena.one(size)),
+                format,
+            };
             match value {
                 Ok(value) => segments.push(Segment { value, ..segment }),
                 Err(text) => self.string_segments(text, Segment { number: 0, ..segment }, &mut segments),
@@ -79,12 +109,26 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Each character is a segment like `model`, whose value is 0.
-    fn string_segments(&mut self, text: &str, model: Segment<'a, Expr<'a>>, segments: &mut Vec<Segment<'a, Expr<'a>>>) {
-        let (mut buffer, values) = (BitBuffer::default(), || characters(text).map(|code| Expr::literal(model.at, code)));
-        if text.is_empty() && model.size.is_some_and(|size| size.as_literal().and_then(Term::decode::<usize>).is_none()) {
+    fn string_segments(
+        &mut self,
+        text: &str,
+        model: Segment<'a, Expr<'a>>,
+        segments: &mut Vec<Segment<'a, Expr<'a>>>,
+    ) {
+        let (mut buffer, values) =
+            (BitBuffer::default(), || characters(text).map(|code| Expr::literal(model.at, code)));
+        if text.is_empty()
+            && model.size.is_some_and(|size| size.as_literal().and_then(Term::decode::<usize>).is_none())
+        {
             // The size must still be valid.
             let ignored = self.names.fresh();
-            self.bind(&[ignored], Expr::new(model.at.generated(), Kind::Binary { segments: self.arena.many(&[model]), appends_in_place: false }));
+            self.bind(
+                &[ignored],
+                Expr::new(
+                    model.at.generated(),
+                    Kind::Binary { segments: self.arena.many(&[model]), appends_in_place: false },
+                ),
+            );
         } else if values().all(|value| push(&mut buffer, value, model.size, model.format).is_ok()) {
             let value = Expr::literal(model.at, buffer.take(&self.arena.heap));
             segments.push(Segment { value, size: None, format: Format::BITS, ..model });
@@ -93,16 +137,27 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    pub(super) fn segment_patterns(&mut self, written: &[ast::Segment], head: &mut Head<'a>) -> Vec<Segment<'a, Pattern<'a>>> {
+    pub(super) fn segment_patterns(
+        &mut self,
+        written: &[ast::Segment],
+        head: &mut Head<'a>,
+    ) -> Vec<Segment<'a, Pattern<'a>>> {
         let (mut segments, mut own) = (Vec::new(), Vec::new());
         for segment in written {
             let (at, (format, usual_size)) = (self.at(segment.anno), format(segment));
             let size = segment.size.as_deref().map(|size| self.pattern_operand(size, head, &own));
-            let size = size.or(usual_size.map(|size| Expr::literal(at, size))).map(|size| self.arena.one(size));
+            let size =
+                size.or(usual_size.map(|size| Expr::literal(at, size))).map(|size| self.arena.one(size));
             let heap = &self.arena.heap;
             let mut add = |value| {
                 let float = |term| number::to_float(term).filter(|_| format.kind == SegmentKind::Float);
-                let value = if let Pattern::Literal(term) = value && let Some(float) = float(term) { Pattern::Literal(heap.float(float)) } else { value };
+                let value = if let Pattern::Literal(term) = value
+                    && let Some(float) = float(term)
+                {
+                    Pattern::Literal(heap.float(float))
+                } else {
+                    value
+                };
                 segments.push(Segment { at, number: 0, value, size, format });
             };
             if let ExprKind::String(text) = &segment.value.kind {

@@ -25,7 +25,9 @@ fn modern_test(name: Atom, arity: usize) -> Option<Atom> {
 /// A `try` counts, so that a search need not look inside one.
 fn can_fail(part: &Expr<'_>) -> bool {
     match part.as_call() {
-        Some((module, name, args)) => !Builtin::find(module, name, args.len()).is_some_and(Builtin::never_fails),
+        Some((module, name, args)) => {
+            !Builtin::find(module, name, args.len()).is_some_and(Builtin::never_fails)
+        }
         None => !super::is_simple(part) && !matches!(part.kind, Kind::Let(..) | Kind::Case(..)),
     }
 }
@@ -33,9 +35,13 @@ fn can_fail(part: &Expr<'_>) -> bool {
 impl<'a> Lowerer<'a, '_> {
     fn guard_test(&mut self, test: &ast::Expr) -> Expr<'a> {
         self.enclosed(|it| match &test.kind {
-            ExprKind::Call(callee, args) if let Some(name) = callee.as_atom().and_then(|name| modern_test(name, args.len())) => {
+            ExprKind::Call(callee, args)
+                if let Some(name) = callee.as_atom().and_then(|name| modern_test(name, args.len())) =>
+            {
                 let (at, args) = (it.at(test.anno), it.operands(args));
-                args.get(1).and_then(|&record| it.is_record(at, args[0], record)).unwrap_or_else(|| it.erlang(at, name, &args))
+                args.get(1)
+                    .and_then(|&record| it.is_record(at, args[0], record))
+                    .unwrap_or_else(|| it.erlang(at, name, &args))
             }
             _ => it.expr(test, Place::Last),
         })
@@ -65,7 +71,13 @@ impl<'a> Lowerer<'a, '_> {
         }
         let (at, [result, class, reason]) = (test.at.generated(), [(); 3].map(|()| self.names.fresh()));
         let (results, caught) = (self.arena.many(&[result]), self.arena.many(&[class, reason]));
-        let it = Try { protected: test, results, body: Expr::var(at, result), caught, handler: Expr::atom(at, atom::FALSE) };
+        let it = Try {
+            protected: test,
+            results,
+            body: Expr::var(at, result),
+            caught,
+            handler: Expr::atom(at, atom::FALSE),
+        };
         Expr::new(at, Kind::Try(self.arena.one(it)))
     }
 
@@ -75,7 +87,12 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The guard of a clause, and its place, which earns no more warnings if its patterns have earned one.
-    pub(super) fn guard(&mut self, at: At, head: &Head<'a>, alternatives: &[Vec<ast::Expr>]) -> (At, Option<&'a Expr<'a>>) {
+    pub(super) fn guard(
+        &mut self,
+        at: At,
+        head: &Head<'a>,
+        alternatives: &[Vec<ast::Expr>],
+    ) -> (At, Option<&'a Expr<'a>>) {
         if head.is_impossible {
             self.warn(at, (atom!("nomatch"), atom!("pattern")));
             return (at.generated(), Some(self.arena.one(Expr::atom(at.generated(), atom::FALSE))));
@@ -85,31 +102,63 @@ impl<'a> Lowerer<'a, '_> {
         for tests in alternatives {
             let tests: Vec<_> = tests.iter().map(|test| self.guard_test(test)).collect();
             let (earlier, next) = (any.map(|any| self.protect(any)), self.all(tests.into_iter()));
-            any = earlier.zip(next).map(|(earlier, next)| self.choose(earlier, Expr::atom(at.generated(), atom::TRUE), next)).or(next);
+            any = earlier
+                .zip(next)
+                .map(|(earlier, next)| self.choose(earlier, Expr::atom(at.generated(), atom::TRUE), next))
+                .or(next);
         }
         let any = any.map(|any| self.protect(any));
-        let equal = |&(var, value): &(Var, Expr<'a>)| self.arena.erlang(value.at, atom!("=:="), &[Expr::var(value.at, var), value]);
-        let guard = self.all(any.into_iter().chain(head.equalities.iter().map(equal))).filter(|guard| guard.as_atom() != Some(atom::TRUE));
+        let equal = |&(var, value): &(Var, Expr<'a>)| {
+            self.arena.erlang(value.at, atom!("=:="), &[Expr::var(value.at, var), value])
+        };
+        let guard = self
+            .all(any.into_iter().chain(head.equalities.iter().map(equal)))
+            .filter(|guard| guard.as_atom() != Some(atom::TRUE));
         (at, guard.map(|guard| self.arena.one(guard)))
     }
 
     /// Whether a comprehension's filter is a guard, which is false rather than an error when it fails.
     pub(super) fn is_guard(&self, filter: &ast::Expr) -> bool {
-        let is_guard_bif = |module, name, arity| module == atom!("erlang") && (builtins::is_guard_function(name, arity) || Builtin::find(module, name, arity).is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::Get));
+        let is_guard_bif = |module, name, arity| {
+            module == atom!("erlang")
+                && (builtins::is_guard_function(name, arity)
+                    || Builtin::find(module, name, arity)
+                        .is_some_and(|bif| bif.kind() != BuiltinKind::Called && bif != Builtin::Get))
+        };
         !filter.contains(|part| match &part.kind {
             ExprKind::Call(callee, args) => !match &callee.kind {
                 &ExprKind::Atom(name) => {
-                    let name_here = modern_test(name, args.len()).filter(|_| std::ptr::eq(part, filter)).unwrap_or(name);
+                    let name_here =
+                        modern_test(name, args.len()).filter(|_| std::ptr::eq(part, filter)).unwrap_or(name);
                     let function = purlin_core::FunctionName { name, arity: args.len() as u32 };
-                    !self.imports.contains_key(&function) && self.owner(function).is_some_and(|module| is_guard_bif(module, name_here, args.len()))
+                    !self.imports.contains_key(&function)
+                        && self
+                            .owner(function)
+                            .is_some_and(|module| is_guard_bif(module, name_here, args.len()))
                 }
-                ExprKind::Remote(module, name) => module.as_atom().zip(name.as_atom()).is_some_and(|(module, name)| is_guard_bif(module, name, args.len())),
+                ExprKind::Remote(module, name) => module
+                    .as_atom()
+                    .zip(name.as_atom())
+                    .is_some_and(|(module, name)| is_guard_bif(module, name, args.len())),
                 _ => false,
             },
-            ExprKind::Record(base, name, fields) => base.is_some() || self.defaults(*name, fields).is_none_or(|mut all| all.any(|it| !self.is_guard(it))),
-            ExprKind::Binary(operator, ..) => matches!(operator, BinaryOp::Append | BinaryOp::Remove | BinaryOp::Send),
-            ExprKind::Match(..) | ExprKind::MaybeMatch(..) | ExprKind::Block(_) | ExprKind::If(_) | ExprKind::Case(..) => true,
-            ExprKind::Receive(..) | ExprKind::Try(_) | ExprKind::Catch(_) | ExprKind::Maybe(..) | ExprKind::Comprehension(_) => true,
+            ExprKind::Record(base, name, fields) => {
+                base.is_some()
+                    || self.defaults(*name, fields).is_none_or(|mut all| all.any(|it| !self.is_guard(it)))
+            }
+            ExprKind::Binary(operator, ..) => {
+                matches!(operator, BinaryOp::Append | BinaryOp::Remove | BinaryOp::Send)
+            }
+            ExprKind::Match(..)
+            | ExprKind::MaybeMatch(..)
+            | ExprKind::Block(_)
+            | ExprKind::If(_)
+            | ExprKind::Case(..) => true,
+            ExprKind::Receive(..)
+            | ExprKind::Try(_)
+            | ExprKind::Catch(_)
+            | ExprKind::Maybe(..)
+            | ExprKind::Comprehension(_) => true,
             ExprKind::LocalFun(..) | ExprKind::RemoteFun(_) | ExprKind::Fun(..) => true,
             _ => false,
         })
@@ -125,7 +174,12 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// A clause with a body still to come.
-    pub(super) fn clause_head(&mut self, clause: &ast::Clause, patterns: &[ast::Expr], shadows: usize) -> Clause<'a> {
+    pub(super) fn clause_head(
+        &mut self,
+        clause: &ast::Clause,
+        patterns: &[ast::Expr],
+        shadows: usize,
+    ) -> Clause<'a> {
         let mut head = self.head(shadows);
         let patterns: Vec<_> = patterns.iter().map(|pattern| self.pattern(pattern, &mut head)).collect();
         let (at, guard) = self.guard(self.at(clause.anno), &head, &clause.guards);
@@ -147,11 +201,13 @@ impl<'a> Lowerer<'a, '_> {
         let mut counts: HashMap<Atom, usize> = HashMap::default();
         arms.iter().flat_map(|arm| &arm.bound).for_each(|&(name, _)| *counts.entry(name).or_default() += 1);
         let first = arms.first().map_or(&[][..], |arm| &arm.bound);
-        let shared: Vec<_> = first.iter().map(|&(name, _)| name).filter(|name| counts[name] == arms.len()).collect();
+        let shared: Vec<_> =
+            first.iter().map(|&(name, _)| name).filter(|name| counts[name] == arms.len()).collect();
         let finish = |Arm { clause, mut steps, bound }| {
             let mut value = clause.body;
             if !shared.is_empty() {
-                let (result, at, bound) = (self.names.fresh(), value.at.generated(), HashMap::from_iter(bound));
+                let (result, at, bound) =
+                    (self.names.fresh(), value.at.generated(), HashMap::from_iter(bound));
                 steps.push(Step::Bind(self.arena.many(&[result]), value));
                 let vars = [result].into_iter().chain(shared.iter().map(|name| bound[name]));
                 value = self.arena.values(at, &vars.map(|var| Expr::var(at, var)).collect::<Vec<_>>());

@@ -15,20 +15,39 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// A clause that takes any values, and does something with them.
-    pub(super) fn catch_all(&mut self, at: At, count: usize, body: impl FnOnce(&Self, &[Expr<'a>]) -> Expr<'a>) -> Clause<'a> {
+    pub(super) fn catch_all(
+        &mut self,
+        at: At,
+        count: usize,
+        body: impl FnOnce(&Self, &[Expr<'a>]) -> Expr<'a>,
+    ) -> Clause<'a> {
         let (vars, values) = self.fresh_vars(at, count);
-        self.arena.clause(at.generated(), &vars.into_iter().map(Pattern::Var).collect::<Vec<_>>(), body(self, &values))
+        self.arena.clause(
+            at.generated(),
+            &vars.into_iter().map(Pattern::Var).collect::<Vec<_>>(),
+            body(self, &values),
+        )
     }
 
     pub(super) fn fun(&mut self, at: At, clauses: &[ast::Clause]) -> Fun<'a> {
-        let (arity, outer) = (clauses.first().map_or(0, |clause| clause.patterns.len()), self.scope.enter_fun());
+        let (arity, outer) =
+            (clauses.first().map_or(0, |clause| clause.patterns.len()), self.scope.enter_fun());
         let (params, args) = self.fresh_vars(at, arity);
         let mut clauses = self.closed_clauses(clauses, self.scope.mark());
         self.scope.leave_fun(outer);
         clauses.push(self.catch_all(at, arity, |it, args| {
-            it.arena.primop(at.generated(), Primop::MatchFail, &[it.tagged(at.generated(), atom!("function_clause"), args)])
+            it.arena.primop(
+                at.generated(),
+                Primop::MatchFail,
+                &[it.tagged(at.generated(), atom!("function_clause"), args)],
+            )
         }));
-        Fun { at, id: None, params: self.arena.many(&params), body: self.arena.case(at, self.arena.values(at, &args), &clauses) }
+        Fun {
+            at,
+            id: None,
+            params: self.arena.many(&params),
+            body: self.arena.case(at, self.arena.values(at, &args), &clauses),
+        }
     }
 
     pub(super) fn closure(&mut self, at: At, name: Option<Atom>, clauses: &[ast::Clause]) -> Expr<'a> {
@@ -42,26 +61,49 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn choice(&mut self, at: At, subject: Expr<'a>, clauses: &[ast::Clause], otherwise: Clause<'a>, place: Place) -> Expr<'a> {
+    fn choice(
+        &mut self,
+        at: At,
+        subject: Expr<'a>,
+        clauses: &[ast::Clause],
+        otherwise: Clause<'a>,
+        place: Place,
+    ) -> Expr<'a> {
         let arms = self.arms(clauses, 0, place);
         let (mut clauses, shared) = self.finish(arms);
         clauses.push(otherwise);
         self.export(self.arena.case(at, subject, &clauses), &shared)
     }
 
-    pub(super) fn case(&mut self, at: At, subject: &ast::Expr, clauses: &[ast::Clause], place: Place) -> Expr<'a> {
+    pub(super) fn case(
+        &mut self,
+        at: At,
+        subject: &ast::Expr,
+        clauses: &[ast::Clause],
+        place: Place,
+    ) -> Expr<'a> {
         let (subject, otherwise) = (self.expr(subject, Place::Inner), self.failing(at, atom!("case_clause")));
         self.choice(at, subject, clauses, otherwise, place)
     }
 
     pub(super) fn if_expr(&mut self, at: At, clauses: &[ast::Clause], place: Place) -> Expr<'a> {
         let quiet = at.generated();
-        let otherwise = self.arena.clause(quiet, &[], self.arena.primop(quiet, Primop::MatchFail, &[Expr::atom(quiet, atom!("if_clause"))]));
+        let otherwise = self.arena.clause(
+            quiet,
+            &[],
+            self.arena.primop(quiet, Primop::MatchFail, &[Expr::atom(quiet, atom!("if_clause"))]),
+        );
         self.choice(at, self.arena.values(at, &[]), clauses, otherwise, place)
     }
 
     /// `andalso` goes on after `true`, and `orelse` after `false`.
-    pub(super) fn short_circuit(&mut self, at: At, goes_on: bool, left: &ast::Expr, right: &ast::Expr) -> Expr<'a> {
+    pub(super) fn short_circuit(
+        &mut self,
+        at: At,
+        goes_on: bool,
+        left: &ast::Expr,
+        right: &ast::Expr,
+    ) -> Expr<'a> {
         // A chain leans to the right, so that each operand sees what the ones before it have bound.
         let (mut first, mut later) = (left, vec![(at, right)]);
         while let ExprKind::Binary(operator, left, right) = &first.kind
@@ -86,14 +128,28 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(known) = first.as_literal().and_then(Term::as_bool) {
             return if known == goes_on { rest } else { stop };
         }
-        let clause = |value| self.arena.clause(at, &[Pattern::Literal(Term::bool(value))], if value == goes_on { rest } else { stop });
-        let clauses = [clause(true), clause(false), self.otherwise(at, |it, value| it.error(at, atom::BADARG, value))];
+        let clause = |value| {
+            self.arena.clause(
+                at,
+                &[Pattern::Literal(Term::bool(value))],
+                if value == goes_on { rest } else { stop },
+            )
+        };
+        let clauses =
+            [clause(true), clause(false), self.otherwise(at, |it, value| it.error(at, atom::BADARG, value))];
         self.arena.case(at, first, &clauses)
     }
 
-    pub(super) fn receive(&mut self, at: At, clauses: &[ast::Clause], after: Option<&ast::After>, place: Place) -> Expr<'a> {
+    pub(super) fn receive(
+        &mut self,
+        at: At,
+        clauses: &[ast::Clause],
+        after: Option<&ast::After>,
+        place: Place,
+    ) -> Expr<'a> {
         let timeout = after.map_or(Expr::atom(at, atom!("infinity")), |after| self.held(&after.timeout));
-        let expired = after.map(|after| self.arm(place, |it| it.arena.clause(at, &[], it.body(&after.body, place))));
+        let expired =
+            after.map(|after| self.arm(place, |it| it.arena.clause(at, &[], it.body(&after.body, place))));
         let mut arms = self.arms(clauses, 0, place);
         arms.extend(expired);
         let (mut clauses, shared) = self.finish(arms);
@@ -112,7 +168,11 @@ impl<'a> Lowerer<'a, '_> {
                     ExprKind::MaybeMatch(pattern, subject) => {
                         let at = it.at(expr.anno);
                         value = Expr { at: at.generated(), ..it.held(subject) };
-                        let leave = it.otherwise(at, |it, value| label.map_or(value, |label| it.arena.apply(value.at, Expr::var(value.at, label), &[value])));
+                        let leave = it.otherwise(at, |it, value| {
+                            label.map_or(value, |label| {
+                                it.arena.apply(value.at, Expr::var(value.at, label), &[value])
+                            })
+                        });
                         it.match_step(at, value, pattern, 0, leave);
                     }
                     _ if index + 1 == body.len() => value = it.expr(expr, Place::Last),
@@ -131,7 +191,15 @@ impl<'a> Lowerer<'a, '_> {
         self.arena.primop(at.generated(), Primop::Raise, &[caught[2], caught[1]])
     }
 
-    fn make_try(&self, at: At, protected: Expr<'a>, results: &[Var], body: Expr<'a>, caught: &[Var], handler: Expr<'a>) -> Expr<'a> {
+    fn make_try(
+        &self,
+        at: At,
+        protected: Expr<'a>,
+        results: &[Var],
+        body: Expr<'a>,
+        caught: &[Var],
+        handler: Expr<'a>,
+    ) -> Expr<'a> {
         let (results, caught) = (self.arena.many(results), self.arena.many(caught));
         Expr::new(at, Kind::Try(self.arena.one(Try { protected, results, body, caught, handler })))
     }
@@ -154,8 +222,17 @@ impl<'a> Lowerer<'a, '_> {
         let run = function.map_or(after, |function| self.arena.apply(quiet, Expr::var(quiet, function), &[]));
         let (vars, values) = self.fresh_vars(at, 5);
         let then = |next| self.arena.bind(&vars[4..], run, next);
-        let whole = self.make_try(at, inner, &vars[3..4], then(values[3]), &vars[..3], then(self.reraise(at, &values)));
-        function.map_or(whole, |function| self.arena.letrec(function, self.arena.fun(at, &[], after), whole, false))
+        let whole = self.make_try(
+            at,
+            inner,
+            &vars[3..4],
+            then(values[3]),
+            &vars[..3],
+            then(self.reraise(at, &values)),
+        );
+        function.map_or(whole, |function| {
+            self.arena.letrec(function, self.arena.fun(at, &[], after), whole, false)
+        })
     }
 
     fn try_catch(&mut self, at: At, parts: &ast::Try) -> Expr<'a> {
@@ -170,7 +247,11 @@ impl<'a> Lowerer<'a, '_> {
         }
         self.scope.roll_back(mark);
         let (caught, values) = self.fresh_vars(at, 3);
-        let arms = parts.handlers.iter().map(|clause| self.arm(Place::Last, |it| it.handler(clause, values[2]))).collect();
+        let arms = parts
+            .handlers
+            .iter()
+            .map(|clause| self.arm(Place::Last, |it| it.handler(clause, values[2])))
+            .collect();
         let (mut clauses, _) = self.finish(arms);
         clauses.push(self.arena.clause(at.generated(), &[Pattern::Any; 2], self.reraise(at, &values)));
         let handler = self.arena.case(at.generated(), self.arena.values(at, &values[..2]), &clauses);

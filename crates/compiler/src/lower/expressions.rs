@@ -33,7 +33,8 @@ impl<'a> Lowerer<'a, '_> {
     /// An expression whose value is ignored.
     pub(super) fn statement(&mut self, expr: &ast::Expr) {
         let value = self.expr(expr, Place::Statement);
-        if value.as_var().is_none() && !matches!(expr.kind, ExprKind::Match(..)) || !super::is_simple(&value) {
+        if value.as_var().is_none() && !matches!(expr.kind, ExprKind::Match(..)) || !super::is_simple(&value)
+        {
             self.bind(&[], value);
         }
     }
@@ -68,21 +69,31 @@ impl<'a> Lowerer<'a, '_> {
             }
             ExprKind::Binary(operator, left, right) => {
                 let operands = self.operands([&**left, &**right]);
-                match operands[0].as_literal().filter(|_| *operator == BinaryOp::Append).and_then(Term::as_list) {
-                    Some(list) if list.clone().count() <= 16 => {
-                        arena.list(at, &list.map(|term| Expr::literal(at, term)).collect::<Vec<_>>(), operands[1])
-                    }
+                match operands[0]
+                    .as_literal()
+                    .filter(|_| *operator == BinaryOp::Append)
+                    .and_then(Term::as_list)
+                {
+                    Some(list) if list.clone().count() <= 16 => arena.list(
+                        at,
+                        &list.map(|term| Expr::literal(at, term)).collect::<Vec<_>>(),
+                        operands[1],
+                    ),
                     _ => self.erlang(at, operator.atom(), &operands),
                 }
             }
-            ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => self.match_value(at, pattern, value, place),
+            ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => {
+                self.match_value(at, pattern, value, place)
+            }
             ExprKind::Call(callee, args) => self.call(at, callee, args),
             ExprKind::Block(body) => self.body(body, place),
             ExprKind::If(clauses) => self.if_expr(at, clauses, place),
             ExprKind::Case(subject, clauses) => self.case(at, subject, clauses, place),
             ExprKind::Receive(clauses, after) => self.receive(at, clauses, after.as_deref(), place),
             ExprKind::Try(parts) => self.try_expr(at, parts),
-            ExprKind::Catch(body) => Expr::new(at, Kind::Catch(arena.one(self.enclosed(|it| it.expr(body, Place::Last))))),
+            ExprKind::Catch(body) => {
+                Expr::new(at, Kind::Catch(arena.one(self.enclosed(|it| it.expr(body, Place::Last)))))
+            }
             ExprKind::Maybe(body, otherwise) => self.maybe(at, body, otherwise.as_deref()),
             &ExprKind::LocalFun(name, arity) => match self.owner(FunctionName { name, arity }) {
                 None => Expr::new(at, Kind::Function(FunctionName { name, arity })),
@@ -95,7 +106,9 @@ impl<'a> Lowerer<'a, '_> {
                 let parts = self.operands(parts.iter());
                 self.erlang(at, atom!("make_fun"), &parts)
             }
-            ExprKind::Fun(name, clauses) => self.closure(at, name.filter(|&name| name != atom!("_")), clauses),
+            ExprKind::Fun(name, clauses) => {
+                self.closure(at, name.filter(|&name| name != atom!("_")), clauses)
+            }
             ExprKind::Comprehension(it) => {
                 let output = match &it.template {
                     Template::List(elements) if place == Place::Statement => Output::Nothing(elements),
@@ -106,32 +119,47 @@ impl<'a> Lowerer<'a, '_> {
                 self.comprehension(at, &it.qualifiers, output, None)
             }
             // Lint rejects what is left, apart from literals.
-            _ => self.literal(expr).map_or_else(|| self.error(at, atom::BADARG, Expr::literal(at, Term::NIL)), |term| Expr::literal(at, term)),
+            _ => self.literal(expr).map_or_else(
+                || self.error(at, atom::BADARG, Expr::literal(at, Term::NIL)),
+                |term| Expr::literal(at, term),
+            ),
         }
     }
 
     /// The module that an unqualified name refers to, unless it is this one.
     pub(super) fn owner(&self, function: FunctionName) -> Option<Atom> {
-        let is_predefined = matches!((function.name.text(), function.arity), ("module_info", 0 | 1) | ("behaviour_info", 1));
+        let is_predefined =
+            matches!((function.name.text(), function.arity), ("module_info", 0 | 1) | ("behaviour_info", 1));
         let imported = self.imports.get(&function).copied();
         imported.or((!is_predefined && !self.defined.contains(&function)).then(|| atom!("erlang")))
     }
 
     fn call(&mut self, at: At, callee: &ast::Expr, args: &[ast::Expr]) -> Expr<'a> {
         let (module, name) = match &callee.kind {
-            &ExprKind::Atom(name) => match (name.text(), args, self.owner(FunctionName { name, arity: args.len() as u32 })) {
-                ("record_info", [what, record], _) if let Some(info) = self.record_info(what, record) => return Expr::literal(at, info),
-                ("is_record", [_, record], _) if record.as_atom().is_some() => (atom!("erlang"), name),
-                (.., Some(module)) => (module, name),
-                (.., None) => {
-                    let function = Kind::Function(FunctionName { name, arity: args.len() as u32 });
-                    return self.arena.apply(at, Expr::new(self.at(callee.anno), function), &self.operands(args));
+            &ExprKind::Atom(name) => {
+                match (name.text(), args, self.owner(FunctionName { name, arity: args.len() as u32 })) {
+                    ("record_info", [what, record], _) if let Some(info) = self.record_info(what, record) => {
+                        return Expr::literal(at, info);
+                    }
+                    ("is_record", [_, record], _) if record.as_atom().is_some() => (atom!("erlang"), name),
+                    (.., Some(module)) => (module, name),
+                    (.., None) => {
+                        let function = Kind::Function(FunctionName { name, arity: args.len() as u32 });
+                        return self.arena.apply(
+                            at,
+                            Expr::new(self.at(callee.anno), function),
+                            &self.operands(args),
+                        );
+                    }
                 }
-            },
+            }
             ExprKind::Remote(module, name) if let Some(known) = module.as_atom().zip(name.as_atom()) => known,
             ExprKind::Remote(module, name) => {
                 let parts = self.operands([&**module, &**name].into_iter().chain(args));
-                return Expr::new(at, Kind::Call(self.arena.one([parts[0], parts[1]]), self.arena.many(&parts[2..])));
+                return Expr::new(
+                    at,
+                    Kind::Call(self.arena.one([parts[0], parts[1]]), self.arena.many(&parts[2..])),
+                );
             }
             _ => {
                 let fun = self.held(callee);
@@ -144,7 +172,12 @@ impl<'a> Lowerer<'a, '_> {
         }
         self.calls_load_nif |= name == atom!("load_nif");
         match &args[..] {
-            &[term, record] if name == atom!("is_record") && let Some(test) = self.is_record(at, term, record) => test,
+            &[term, record]
+                if name == atom!("is_record")
+                    && let Some(test) = self.is_record(at, term, record) =>
+            {
+                test
+            }
             _ => self.erlang(at, name, &args),
         }
     }
@@ -188,7 +221,11 @@ impl<'a> Lowerer<'a, '_> {
                     return base;
                 }
             }
-            None if let Some(all) = pairs.iter().map(|it| it.key.as_literal().zip(it.value.as_literal())).collect::<Option<Vec<_>>>() => {
+            None if let Some(all) = pairs
+                .iter()
+                .map(|it| it.key.as_literal().zip(it.value.as_literal()))
+                .collect::<Option<Vec<_>>>() =>
+            {
                 return Expr::literal(at, heap.map_from(all));
             }
             None => {}

@@ -36,7 +36,11 @@ enum Place {
 enum Step<'a> {
     Bind(&'a [Var], Expr<'a>),
     /// What follows is the body of the first clause.
-    Match { subject: Expr<'a>, clause: Clause<'a>, otherwise: Clause<'a> },
+    Match {
+        subject: Expr<'a>,
+        clause: Clause<'a>,
+        otherwise: Clause<'a>,
+    },
 }
 
 struct Lowerer<'a, 's> {
@@ -73,7 +77,11 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn warn(&mut self, at: At, description: impl IntoTerm<'a>) {
-        self.findings.push(Finding { at, module: atom!("v3_core"), description: self.arena.heap.make(description) });
+        self.findings.push(Finding {
+            at,
+            module: atom!("v3_core"),
+            description: self.arena.heap.make(description),
+        });
     }
 
     fn numbered(&mut self, kind: &'static str) -> Var {
@@ -113,7 +121,11 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Evaluates from left to right. A fun in one does not see what the others bind, and OTP numbers the funs from
     /// right to left.
-    fn siblings<T, R>(&mut self, items: impl IntoIterator<Item = T>, mut lower: impl FnMut(&mut Self, T) -> R) -> Vec<R> {
+    fn siblings<T, R>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut lower: impl FnMut(&mut Self, T) -> R,
+    ) -> Vec<R> {
         let (mark, first) = (self.scope.mark(), self.numbered.len());
         let results = items.into_iter().map(|item| {
             let start = self.numbered.len();
@@ -135,7 +147,9 @@ impl<'a> Lowerer<'a, '_> {
     fn fold(&self, steps: impl DoubleEndedIterator<Item = Step<'a>>, value: Expr<'a>) -> Expr<'a> {
         steps.rfold(value, |body, step| match step {
             Step::Bind(vars, value) => Expr::new(value.at, Kind::Let(vars, self.arena.one([value, body]))),
-            Step::Match { subject, clause, otherwise } => self.arena.case(clause.at, subject, &[Clause { body, ..clause }, otherwise]),
+            Step::Match { subject, clause, otherwise } => {
+                self.arena.case(clause.at, subject, &[Clause { body, ..clause }, otherwise])
+            }
         })
     }
 
@@ -159,7 +173,9 @@ impl<'a> Lowerer<'a, '_> {
             return call;
         }
         let constants: Vec<_> = args.iter().filter_map(Expr::as_literal).collect();
-        match Builtin::find(atom!("erlang"), name, args.len()).and_then(|bif| bif.evaluate(&self.arena.heap, &constants)) {
+        match Builtin::find(atom!("erlang"), name, args.len())
+            .and_then(|bif| bif.evaluate(&self.arena.heap, &constants))
+        {
             Some(Ok(result)) => Expr::literal(at, result),
             _ => call,
         }
@@ -177,7 +193,9 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A clause that raises `{tag, Value}` by an instruction of its own.
     fn failing(&mut self, at: At, tag: Atom) -> Clause<'a> {
-        self.otherwise(at, |it, value| it.arena.primop(value.at, Primop::MatchFail, &[it.tagged(value.at, tag, &[value])]))
+        self.otherwise(at, |it, value| {
+            it.arena.primop(value.at, Primop::MatchFail, &[it.tagged(value.at, tag, &[value])])
+        })
     }
 
     fn error(&self, at: At, tag: Atom, detail: Expr<'a>) -> Expr<'a> {
@@ -185,7 +203,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Goes on only if the subject matches.
-    fn require(&mut self, at: At, subject: Expr<'a>, pattern: Pattern<'a>, guard: Option<&'a Expr<'a>>, otherwise: Clause<'a>) {
+    fn require(
+        &mut self,
+        at: At,
+        subject: Expr<'a>,
+        pattern: Pattern<'a>,
+        guard: Option<&'a Expr<'a>>,
+        otherwise: Clause<'a>,
+    ) {
         let clause = Clause { guard, ..self.arena.clause(at, &[pattern], subject) };
         self.steps.push(Step::Match { subject, clause, otherwise });
     }

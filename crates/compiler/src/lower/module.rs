@@ -1,7 +1,9 @@
 //! A module's forms, and the functions that every module has.
 
 use foldhash::HashSet;
-use purlin_core::{Arena, At, Attribute, Expr, Fun, FunctionName, Module, NativeRecord, Pattern, Primop, generated_name};
+use purlin_core::{
+    Arena, At, Attribute, Expr, Fun, FunctionName, Module, NativeRecord, Pattern, Primop, generated_name,
+};
 use purlin_syntax::abstract_format;
 use purlin_syntax::ast::{self, Form, FormKind};
 use purlin_term::{Atom, Term, atom};
@@ -37,22 +39,30 @@ pub fn lower<'a>(arena: &'a Arena, forms: &[Form], options: &Options) -> (Module
         relocated: None,
         findings: Vec::new(),
     };
-    let (mut exports, mut exported_records, mut callbacks) = (Vec::new(), HashSet::<Atom>::default(), Vec::new());
+    let (mut exports, mut exported_records, mut callbacks) =
+        (Vec::new(), HashSet::<Atom>::default(), Vec::new());
     for form in forms {
         match &form.kind {
             FormKind::Module(name) => it.module = *name,
             FormKind::Export(names) => exports.extend(names.iter().copied().map(function_name)),
             FormKind::ExportRecord(names) => exported_records.extend(names),
-            FormKind::Import(module, names) => it.imports.extend(names.iter().map(|&name| (function_name(name), *module))),
-            FormKind::ImportRecord(module, names) => it.records.extend(names.iter().map(|&name| (name, RecordKind::Imported(*module)))),
-            FormKind::Record(record) if record.native => _ = it.records.insert(record.name, RecordKind::Native),
+            FormKind::Import(module, names) => {
+                it.imports.extend(names.iter().map(|&name| (function_name(name), *module)))
+            }
+            FormKind::ImportRecord(module, names) => {
+                it.records.extend(names.iter().map(|&name| (name, RecordKind::Imported(*module))))
+            }
+            FormKind::Record(record) if record.native => {
+                _ = it.records.insert(record.name, RecordKind::Native)
+            }
             FormKind::Record(record) => _ = it.records.insert(record.name, RecordKind::Tuple(record)),
             FormKind::Spec(spec) if spec.callback => callbacks.push(function_name(spec.function)),
             FormKind::Function(function) => _ = it.defined.insert(function_name(function.name)),
             _ => {}
         }
     }
-    let (mut files, mut attributes, mut records, mut functions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut files, mut attributes, mut records, mut functions) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for form in forms {
         match &form.kind {
             FormKind::File(file, _) => {
@@ -61,10 +71,18 @@ pub fn lower<'a>(arena: &'a Arena, forms: &[Form], options: &Options) -> (Module
                 it.file = known.min(u16::MAX.into()) as u16;
             }
             FormKind::Record(record) if record.native => {
-                let fields = record.fields.iter().map(|field| (field.name.atom, field.default.as_ref().and_then(|value| it.constant(value))));
-                records.push(NativeRecord { name: record.name, exported: exported_records.contains(&record.name), fields: fields.collect() });
+                let fields = record.fields.iter().map(|field| {
+                    (field.name.atom, field.default.as_ref().and_then(|value| it.constant(value)))
+                });
+                records.push(NativeRecord {
+                    name: record.name,
+                    exported: exported_records.contains(&record.name),
+                    fields: fields.collect(),
+                });
             }
-            FormKind::Function(function) => functions.push((function_name(function.name), it.function(function))),
+            FormKind::Function(function) => {
+                functions.push((function_name(function.name), it.function(function)))
+            }
             _ => {}
         }
         attributes.extend(it.attribute(form, options));
@@ -72,10 +90,13 @@ pub fn lower<'a>(arena: &'a Arena, forms: &[Form], options: &Options) -> (Module
     if files.is_empty() {
         files.push(format!("{}.erl", it.module.text()));
     }
-    let values = |name| attributes.iter().filter(move |it: &&Attribute<'a>| it.name == name).map(|it| it.value);
+    let values =
+        |name| attributes.iter().filter(move |it: &&Attribute<'a>| it.name == name).map(|it| it.value);
     let optional: Vec<_> = values(atom!("optional_callbacks")).flat_map(function_names).collect();
     let predefined = it.predefined(&callbacks, &optional);
-    exports.extend(predefined.iter().chain(functions.iter().filter(|_| options.export_all)).map(|&(name, _)| name));
+    exports.extend(
+        predefined.iter().chain(functions.iter().filter(|_| options.export_all)).map(|&(name, _)| name),
+    );
     exports.sort();
     exports.dedup();
     functions.extend(predefined);
@@ -95,16 +116,28 @@ impl<'a> Lowerer<'a, '_> {
         let (name, value) = match &form.kind {
             FormKind::Attribute(name, _) if matches!(name.text(), "doc" | "moduledoc") => return None,
             FormKind::Attribute(name, value) => (*name, value.0.copy_to(heap)),
-            FormKind::ImportRecord(module, names) => (atom!("import_record"), heap.make((*module, names.clone()))),
-            FormKind::File(..) | FormKind::Record(_) | FormKind::ExportRecord(_) | FormKind::Type(_) | FormKind::Spec(_)
-                if options.source_attributes || matches!(&form.kind, FormKind::Type(it) if it.visibility == ast::Visibility::Nominal) =>
+            FormKind::ImportRecord(module, names) => {
+                (atom!("import_record"), heap.make((*module, names.clone())))
+            }
+            FormKind::File(..)
+            | FormKind::Record(_)
+            | FormKind::ExportRecord(_)
+            | FormKind::Type(_)
+            | FormKind::Spec(_)
+                if options.source_attributes
+                    || matches!(&form.kind, FormKind::Type(it) if it.visibility == ast::Visibility::Nominal) =>
             {
-                let (_, _, name, value): (Term, Term, Atom, Term) = abstract_format::form_to_term(heap, form).decode()?;
+                let (_, _, name, value): (Term, Term, Atom, Term) =
+                    abstract_format::form_to_term(heap, form).decode()?;
                 (name, value)
             }
             _ => return None,
         };
-        Some(Attribute { at: self.at(form.anno), name, value: if value.is_list() { value } else { heap.list([value]) } })
+        Some(Attribute {
+            at: self.at(form.anno),
+            name,
+            value: if value.is_list() { value } else { heap.list([value]) },
+        })
     }
 
     fn function(&mut self, function: &ast::Function) -> &'a Fun<'a> {
@@ -121,7 +154,11 @@ impl<'a> Lowerer<'a, '_> {
         self.arena.one(fun)
     }
 
-    fn predefined(&mut self, callbacks: &[FunctionName], optional: &[FunctionName]) -> Vec<(FunctionName, &'a Fun<'a>)> {
+    fn predefined(
+        &mut self,
+        callbacks: &[FunctionName],
+        optional: &[FunctionName],
+    ) -> Vec<(FunctionName, &'a Fun<'a>)> {
         let (arena, at) = (self.arena, At::NOWHERE);
         let mut functions = Vec::new();
         let mut define = |name: Atom, params: &[_], body| {
@@ -133,7 +170,11 @@ impl<'a> Lowerer<'a, '_> {
                 arena.clause(at, &[Pattern::Literal(key.term())], Expr::literal(at, list))
             };
             let (param, otherwise) = (self.names.fresh(), self.failing(at, atom!("function_clause")));
-            let clauses = [clause(atom!("callbacks"), callbacks), clause(atom!("optional_callbacks"), optional), otherwise];
+            let clauses = [
+                clause(atom!("callbacks"), callbacks),
+                clause(atom!("optional_callbacks"), optional),
+                otherwise,
+            ];
             define(atom!("behaviour_info"), &[param], arena.case(at, Expr::var(at, param), &clauses));
         }
         let item = self.names.fresh();

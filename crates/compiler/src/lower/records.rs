@@ -44,7 +44,11 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     fn tuple_record(&self, name: Atom) -> Option<&'s RecordDefinition> {
-        if let Resolved::Tuple(record) = self.resolve(ast::RecordName::Local(name)) { Some(record) } else { None }
+        if let Resolved::Tuple(record) = self.resolve(ast::RecordName::Local(name)) {
+            Some(record)
+        } else {
+            None
+        }
     }
 
     pub(super) fn field_position(&self, record: Atom, field: Atom) -> Option<usize> {
@@ -52,9 +56,19 @@ impl<'a, 's> Lowerer<'a, 's> {
     }
 
     /// The defaults that building a tuple record evaluates.
-    pub(super) fn defaults(&self, name: ast::RecordName, fields: &[RecordField]) -> Option<impl Iterator<Item = &'s ast::Expr>> {
+    pub(super) fn defaults(
+        &self,
+        name: ast::RecordName,
+        fields: &[RecordField],
+    ) -> Option<impl Iterator<Item = &'s ast::Expr>> {
         let Resolved::Tuple(record) = self.resolve(name) else { return None };
-        Some(record.fields.iter().filter(|field| written(fields, field.name.atom).is_none()).filter_map(|field| field.default.as_ref()))
+        Some(
+            record
+                .fields
+                .iter()
+                .filter(|field| written(fields, field.name.atom).is_none())
+                .filter_map(|field| field.default.as_ref()),
+        )
     }
 
     pub(super) fn record_info(&self, what: &ast::Expr, record: &ast::Expr) -> Option<Term<'a>> {
@@ -65,41 +79,63 @@ impl<'a, 's> Lowerer<'a, 's> {
 
     pub(super) fn is_record(&self, at: At, term: Expr<'a>, record: Expr<'a>) -> Option<Expr<'a>> {
         let details = match *self.records.get(&record.as_atom()?)? {
-            RecordKind::Tuple(definition) => [record, Expr::literal(at, Term::size(definition.fields.len() + 1))],
+            RecordKind::Tuple(definition) => {
+                [record, Expr::literal(at, Term::size(definition.fields.len() + 1))]
+            }
             RecordKind::Native => [Expr::atom(at, self.module), record],
             RecordKind::Imported(module) => [Expr::atom(at, module), record],
         };
         Some(self.arena.erlang(at.generated(), atom!("is_record"), &[term, details[0], details[1]]))
     }
 
-    fn native(&mut self, at: At, base: Option<Expr<'a>>, name: RecordName, fields: &[RecordField]) -> Expr<'a> {
-        let fields: Vec<_> = fields.iter().map(|field| (field.name.atom, self.simple(&field.value))).collect();
+    fn native(
+        &mut self,
+        at: At,
+        base: Option<Expr<'a>>,
+        name: RecordName,
+        fields: &[RecordField],
+    ) -> Expr<'a> {
+        let fields: Vec<_> =
+            fields.iter().map(|field| (field.name.atom, self.simple(&field.value))).collect();
         Expr::new(at, Kind::Record(self.arena.one(Record { base, name, fields: self.arena.many(&fields) })))
     }
 
-    pub(super) fn new_record(&mut self, anno: ast::Anno, name: ast::RecordName, fields: &[RecordField]) -> Expr<'a> {
+    pub(super) fn new_record(
+        &mut self,
+        anno: ast::Anno,
+        name: ast::RecordName,
+        fields: &[RecordField],
+    ) -> Expr<'a> {
         let at = self.at(anno);
         let record = match self.resolve(name) {
             Resolved::Tuple(record) => record,
             Resolved::Native(name) => return self.native(at, None, name, fields),
         };
-        let values = self.siblings(&record.fields, |it, field| match (written(fields, field.name.atom), &field.default) {
-            (Some(value), _) => it.simple(value),
-            (None, None) => Expr::atom(at, atom::UNDEFINED),
-            (None, Some(default)) => {
-                // The variables of a default have nothing to do with those here.
-                let outer = (it.relocated, std::mem::take(&mut it.scope));
-                it.relocated = outer.0.or(Some(anno));
-                let value = it.expr(default, Place::Last);
-                (it.relocated, it.scope) = outer;
-                it.settle(value)
+        let values = self.siblings(&record.fields, |it, field| {
+            match (written(fields, field.name.atom), &field.default) {
+                (Some(value), _) => it.simple(value),
+                (None, None) => Expr::atom(at, atom::UNDEFINED),
+                (None, Some(default)) => {
+                    // The variables of a default have nothing to do with those here.
+                    let outer = (it.relocated, std::mem::take(&mut it.scope));
+                    it.relocated = outer.0.or(Some(anno));
+                    let value = it.expr(default, Place::Last);
+                    (it.relocated, it.scope) = outer;
+                    it.settle(value)
+                }
             }
         });
         self.tagged(at, record.name, &values)
     }
 
     /// Goes on only if `subject` is this record, with one of its elements matching a pattern.
-    fn require_record(&mut self, at: At, subject: Expr<'a>, record: &RecordDefinition, field: Option<(usize, Pattern<'a>)>) {
+    fn require_record(
+        &mut self,
+        at: At,
+        subject: Expr<'a>,
+        record: &RecordDefinition,
+        field: Option<(usize, Pattern<'a>)>,
+    ) {
         let mut elements = vec![Pattern::Any; record.fields.len() + 1];
         elements[0] = Pattern::Literal(record.name.term());
         field.into_iter().for_each(|(index, pattern)| elements[index] = pattern);
@@ -124,15 +160,23 @@ impl<'a, 's> Lowerer<'a, 's> {
         Expr::var(at, var)
     }
 
-    pub(super) fn updated_record(&mut self, base: &ast::Expr, name: ast::RecordName, fields: &[RecordField]) -> Expr<'a> {
+    pub(super) fn updated_record(
+        &mut self,
+        base: &ast::Expr,
+        name: ast::RecordName,
+        fields: &[RecordField],
+    ) -> Expr<'a> {
         let record = match self.resolve(name) {
             Resolved::Tuple(record) => record,
             Resolved::Native(name) => return self.updated_native(base, name, fields),
         };
-        let change = |field: &RecordField| (position(record, field.name.atom).unwrap_or(0), self.at(field.anno), self.simple(&field.value));
+        let change = |field: &RecordField| {
+            (position(record, field.name.atom).unwrap_or(0), self.at(field.anno), self.simple(&field.value))
+        };
         let mut changes: Vec<_> = fields.iter().map(change).collect();
         changes.sort_by_key(|change| change.0);
-        let (at, mut tuple) = (changes.first().map_or(self.at(base.anno), |change| change.1), self.held(base));
+        let (at, mut tuple) =
+            (changes.first().map_or(self.at(base.anno), |change| change.1), self.held(base));
         self.require_record(at, tuple, record, None);
         for (index, at, value) in changes {
             let args = [Expr::literal(at, Term::size(index + 1)), self.hold(tuple), value];
@@ -149,21 +193,38 @@ impl<'a, 's> Lowerer<'a, 's> {
             RecordName::Remote(..) => Some(atom!("external")),
             RecordName::Any => Some(atom!("auto_local")),
         };
-        let guard = scope.map(|scope| self.arena.one(self.arena.primop(at, Primop::IsRecordAccessible, &[base, Expr::atom(at, scope)])));
+        let guard = scope.map(|scope| {
+            self.arena.one(self.arena.primop(at, Primop::IsRecordAccessible, &[base, Expr::atom(at, scope)]))
+        });
         let otherwise = self.failing(at, atom!("badrecord"));
-        self.require(at.generated(), base, Pattern::Record(self.arena.one((name, &[][..]))), guard, otherwise);
+        self.require(
+            at.generated(),
+            base,
+            Pattern::Record(self.arena.one((name, &[][..]))),
+            guard,
+            otherwise,
+        );
         if fields.is_empty() { base } else { updated }
     }
 
-    pub(super) fn record_pattern(&mut self, name: ast::RecordName, fields: &[RecordField], head: &mut Head<'a>) -> Pattern<'a> {
+    pub(super) fn record_pattern(
+        &mut self,
+        name: ast::RecordName,
+        fields: &[RecordField],
+        head: &mut Head<'a>,
+    ) -> Pattern<'a> {
         match self.resolve(name) {
             Resolved::Tuple(record) => {
-                let values = record.fields.iter().map(|field| written(fields, field.name.atom).map_or(Pattern::Any, |it| self.pattern(it, head)));
-                let elements: Vec<_> = [Pattern::Literal(record.name.term())].into_iter().chain(values).collect();
+                let values = record.fields.iter().map(|field| {
+                    written(fields, field.name.atom).map_or(Pattern::Any, |it| self.pattern(it, head))
+                });
+                let elements: Vec<_> =
+                    [Pattern::Literal(record.name.term())].into_iter().chain(values).collect();
                 self.tuple_pattern(&elements)
             }
             Resolved::Native(name) => {
-                let fields: Vec<_> = fields.iter().map(|field| (field.name.atom, self.pattern(&field.value, head))).collect();
+                let fields: Vec<_> =
+                    fields.iter().map(|field| (field.name.atom, self.pattern(&field.value, head))).collect();
                 Pattern::Record(self.arena.one((name, self.arena.many(&fields))))
             }
         }

@@ -30,7 +30,8 @@ impl Scope {
     /// The variable that a pattern must compare with. Those bound before `shadows` are replaced instead.
     pub fn repeated(&self, name: Atom, shadows: usize) -> Option<Var> {
         let &(var, place) = self.bound.get(&name)?;
-        (place >= shadows && !self.siblings[..self.hidden].iter().any(|range| range.contains(&place))).then_some(var)
+        (place >= shadows && !self.siblings[..self.hidden].iter().any(|range| range.contains(&place)))
+            .then_some(var)
     }
 
     pub fn bind(&mut self, name: Atom, var: Var) {

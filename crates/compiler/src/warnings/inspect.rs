@@ -1,6 +1,9 @@
 //! Finds expressions that will fail and results that are ignored.
 
-use purlin_core::{Arena, At, BitBuffer, Builtin, BuiltinKind, Expr, Fun, Kind, Module, Occurrence, Segment, SegmentFault, Var};
+use purlin_core::{
+    Arena, At, BitBuffer, Builtin, BuiltinKind, Expr, Fun, Kind, Module, Occurrence, Segment, SegmentFault,
+    Var,
+};
 use purlin_term::{Atom, IntoTerm, Term, atom};
 
 use super::Finding;
@@ -22,7 +25,13 @@ const PURE: &str = "-- append_element/2 atom_to_binary/2 binary_to_atom/1 binary
 
 pub fn inspect<'a>(arena: &'a Arena, module: &Module<'a>) -> Vec<Finding<'a>> {
     let count = module.names.count();
-    let mut it = Inspector { arena, module, known: vec![None; count], is_used: vec![false; count], findings: Vec::new() };
+    let mut it = Inspector {
+        arena,
+        module,
+        known: vec![None; count],
+        is_used: vec![false; count],
+        findings: Vec::new(),
+    };
     for &(name, fun) in &module.functions {
         fun.body.contains(&mut |part| {
             part.as_var().into_iter().for_each(|var| it.is_used[var.index()] = true);
@@ -44,7 +53,11 @@ impl<'a> Inspector<'a, '_> {
     pub fn warn_as(&mut self, module: Atom, at: At, class: Atom, detail: impl IntoTerm<'a>) {
         if !at.generated {
             let heap = &self.arena.heap;
-            self.findings.push(Finding { at, module, description: heap.tuple(&[class.term(), heap.make(detail)]) });
+            self.findings.push(Finding {
+                at,
+                module,
+                description: heap.tuple(&[class.term(), heap.make(detail)]),
+            });
         }
     }
 
@@ -62,7 +75,8 @@ impl<'a> Inspector<'a, '_> {
     }
 
     pub fn learn(&mut self, var: Var, value: Expr<'a>) {
-        self.known[var.index()] = matches!(value.kind, Kind::Literal(_) | Kind::Tuple(_) | Kind::List(..)).then_some(value);
+        self.known[var.index()] =
+            matches!(value.kind, Kind::Literal(_) | Kind::Tuple(_) | Kind::List(..)).then_some(value);
     }
 
     fn fun(&mut self, fun: &Fun<'a>) {
@@ -72,7 +86,10 @@ impl<'a> Inspector<'a, '_> {
     /// Gives what the value is known to be.
     pub fn expr(&mut self, mut expr: &Expr<'a>, is_wanted: bool) -> Expr<'a> {
         while let Kind::Let(vars, [value, body]) = expr.kind {
-            let is_meant = |var: &Var| self.is_used[var.index()] || self.module.names.get(*var).is_none_or(|name| name.text().starts_with('_'));
+            let is_meant = |var: &Var| {
+                self.is_used[var.index()]
+                    || self.module.names.get(*var).is_none_or(|name| name.text().starts_with('_'))
+            };
             let value = self.expr(value, vars.iter().any(is_meant));
             if let &[var] = vars {
                 self.learn(var, value);
@@ -82,7 +99,12 @@ impl<'a> Inspector<'a, '_> {
         let is_building = match expr.kind {
             Kind::Literal(term) => !term.is_atom() && !term.is_nil(),
             Kind::LetRec(group) => group.body.as_var().is_some(),
-            Kind::Tuple(_) | Kind::List(..) | Kind::Map(..) | Kind::Record(_) | Kind::Binary { .. } | Kind::Fun(_) => true,
+            Kind::Tuple(_)
+            | Kind::List(..)
+            | Kind::Map(..)
+            | Kind::Record(_)
+            | Kind::Binary { .. }
+            | Kind::Fun(_) => true,
             _ => false,
         };
         if is_building && !is_wanted {
@@ -104,11 +126,6 @@ impl<'a> Inspector<'a, '_> {
                 }
                 self.expr(&group.body, is_wanted);
             }
-            Kind::Try(it) => {
-                for (part, is_wanted) in [(&it.protected, true), (&it.body, true), (&it.handler, true)] {
-                    self.expr(part, is_wanted);
-                }
-            }
             _ => expr.parts(&mut |part| {
                 if let Occurrence::Expr(inner) = part {
                     self.expr(inner, true);
@@ -123,23 +140,33 @@ impl<'a> Inspector<'a, '_> {
         if callee.iter().any(|part| self.constant(part).is_some_and(|part| !part.is_atom())) {
             self.warn_as(atom!("beam_core_to_ssa"), call.at, atom!("failed"), atom!("bad_call"));
         }
-        let Some((module, name, _)) = call.as_call().filter(|call| call.0 == atom!("erlang") || call.0 == atom!("math")) else { return *call };
+        let Some((module, name, _)) =
+            call.as_call().filter(|call| call.0 == atom!("erlang") || call.0 == atom!("math"))
+        else {
+            return *call;
+        };
         let (function, bif) = ((module, name, args.len()), Builtin::find(module, name, args.len()));
         let constants: Option<Vec<_>> = args.iter().map(|arg| self.constant(arg)).collect();
-        let outcome = bif.zip(constants).and_then(|(bif, constants)| bif.evaluate(&self.arena.heap, &constants));
+        let outcome =
+            bif.zip(constants).and_then(|(bif, constants)| bif.evaluate(&self.arena.heap, &constants));
         if !is_wanted {
             let spelled = format!("{}/{}", name.text(), args.len());
             let is_listed = PURE.split(' ').any(|entry| entry == spelled || entry == name.text());
             if bif.is_some_and(Builtin::never_fails) || spelled == "make_ref/0" {
                 self.warn(call.at, atom!("ignored"), (atom!("no_effect"), function));
-            } else if is_listed || module == atom!("math") || bif.is_some_and(|bif| bif.kind() != BuiltinKind::Plain || !bif.reads_state()) {
+            } else if is_listed
+                || module == atom!("math")
+                || bif.is_some_and(|bif| bif.kind() != BuiltinKind::Plain || !bif.reads_state())
+            {
                 self.warn(call.at, atom!("ignored"), (atom!("result"), function));
             }
         }
         match outcome {
             Some(Ok(result)) => return Expr::literal(call.at, result),
             Some(Err(reason)) => {
-                let detail = |index: usize| self.constant(&args[index]).map(|detail| self.arena.heap.make((reason, detail)));
+                let detail = |index: usize| {
+                    self.constant(&args[index]).map(|detail| self.arena.heap.make((reason, detail)))
+                };
                 let reason = match reason.text() {
                     "badmap" => detail(args.len() - 1),
                     "badkey" => detail(0),
@@ -164,9 +191,11 @@ impl<'a> Inspector<'a, '_> {
                 Err(SegmentFault::TooShort) => atom!("embedded_binary_size").term(),
                 Err(SegmentFault::NotCharacter) => atom!("bad_unicode").term(),
                 Err(SegmentFault::FloatSize) => atom!("bad_float_size").term(),
-                Err(SegmentFault::Uneven) => {
-                    self.arena.heap.make((atom!("embedded_unit"), segment.format.unit, value.as_bits().map_or(0, |bits| bits.len())))
-                }
+                Err(SegmentFault::Uneven) => self.arena.heap.make((
+                    atom!("embedded_unit"),
+                    segment.format.unit,
+                    value.as_bits().map_or(0, |bits| bits.len()),
+                )),
             };
             return self.warn(at, atom!("failed"), problem);
         }

@@ -31,7 +31,9 @@ pub fn module_from_term<'a>(arena: &'a Arena, term: Term<'a>) -> Result<Module<'
         depth: 0,
         line: 0,
     };
-    let ("c_module", _, &[name, exports, attributes, definitions]) = node(term) else { return it.reject("a module", term) };
+    let ("c_module", _, &[name, exports, attributes, definitions]) = node(term) else {
+        return it.reject("a module", term);
+    };
     let name = it.atom(name)?;
     it.files[0] = format!("{}.erl", name.text());
     let exports = it.each(exports, |it, export| it.function_name(export))?;
@@ -42,7 +44,11 @@ pub fn module_from_term<'a>(arena: &'a Arena, term: Term<'a>) -> Result<Module<'
     let functions = it.each(definitions, |it, pair| {
         let (name, fun) = it.pair(pair)?;
         let (name, fun) = (it.function_name(name)?, it.fun(fun)?);
-        if fun.params.len() == name.arity as usize { Ok((name, fun)) } else { it.reject("a function of its name's arity", name.name.term()) }
+        if fun.params.len() == name.arity as usize {
+            Ok((name, fun))
+        } else {
+            it.reject("a function of its name's arity", name.name.term())
+        }
     })?;
     Ok(Module { name, files: it.files, exports, attributes, records: Vec::new(), functions, names: it.names })
 }
@@ -53,16 +59,31 @@ fn annotation(annotations: Term<'_>, key: Atom) -> Option<Term<'_>> {
 
 impl<'a> Reader<'a> {
     fn reject<T>(&self, wanted: &str, found: Term<'_>) -> Result<T> {
-        let found = if let (tag @ ("c_var" | "c_literal"), _, [value]) = node(found) { format!("{tag} {value}") } else { found.to_string() };
-        Err(Malformed { line: self.line, problem: format!("expected {wanted}, found {}", &found[..found.floor_char_boundary(200)]) })
+        let found = if let (tag @ ("c_var" | "c_literal"), _, [value]) = node(found) {
+            format!("{tag} {value}")
+        } else {
+            found.to_string()
+        };
+        Err(Malformed {
+            line: self.line,
+            problem: format!("expected {wanted}, found {}", &found[..found.floor_char_boundary(200)]),
+        })
     }
 
-    fn each<T>(&mut self, list: Term<'a>, mut read: impl FnMut(&mut Self, Term<'a>) -> Result<T>) -> Result<Vec<T>> {
+    fn each<T>(
+        &mut self,
+        list: Term<'a>,
+        mut read: impl FnMut(&mut Self, Term<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let Some(items) = list.as_list() else { return self.reject("a list", list) };
         items.map(|item| read(self, item)).collect()
     }
 
-    fn slice<T: Copy>(&mut self, list: Term<'a>, read: impl FnMut(&mut Self, Term<'a>) -> Result<T>) -> Result<&'a [T]> {
+    fn slice<T: Copy>(
+        &mut self,
+        list: Term<'a>,
+        read: impl FnMut(&mut Self, Term<'a>) -> Result<T>,
+    ) -> Result<&'a [T]> {
         Ok(self.arena.many(&self.each(list, read)?))
     }
 
@@ -80,7 +101,9 @@ impl<'a> Reader<'a> {
 
     fn function_name(&self, term: Term<'a>) -> Result<FunctionName> {
         match node(term) {
-            ("c_var", _, &[name]) if let Some((name, arity)) = name.decode() => Ok(FunctionName { name, arity }),
+            ("c_var", _, &[name]) if let Some((name, arity)) = name.decode() => {
+                Ok(FunctionName { name, arity })
+            }
             _ => self.reject("a function name", term),
         }
     }
@@ -93,7 +116,9 @@ impl<'a> Reader<'a> {
         let mut at = At::default();
         for item in annotations.cells() {
             at.generated |= item == atom!("compiler_generated");
-            if let Some((line, column)) = item.decode().or(item.decode().map(|line| (line, 0))).filter(|_| at.line == 0) {
+            if let Some((line, column)) =
+                item.decode().or(item.decode().map(|line| (line, 0))).filter(|_| at.line == 0)
+            {
                 (at.line, at.column, self.line) = (line, column, line);
             }
         }
@@ -134,14 +159,19 @@ impl<'a> Reader<'a> {
 
     fn fun(&mut self, term: Term<'a>) -> Result<&'a Fun<'a>> {
         let ("c_fun", annotations, &[params, body]) = node(term) else { return self.reject("a fun", term) };
-        let id = annotation(annotations, atom!("id")).and_then(Term::decode::<(Term, Term, Atom)>).map(|id| self.names.named(id.2));
+        let id = annotation(annotations, atom!("id"))
+            .and_then(Term::decode::<(Term, Term, Atom)>)
+            .map(|id| self.names.named(id.2));
         let (at, (params, body)) = (self.at(annotations), self.under(params, body)?);
         Ok(self.arena.one(Fun { at, id, params, body }))
     }
 
     fn deeper<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
-            return Err(Malformed { line: self.line, problem: format!("expressions nest more than {MAX_DEPTH} deep") });
+            return Err(Malformed {
+                line: self.line,
+                problem: format!("expressions nest more than {MAX_DEPTH} deep"),
+            });
         }
         self.depth += 1;
         let result = read(self);
@@ -161,7 +191,9 @@ impl<'a> Reader<'a> {
             ("c_opaque", _) => Kind::Literal(atom::OK.term()),
             ("c_var", &[name]) => match self.scope.get(&Key(name)) {
                 Some(&var) => Kind::Var(var),
-                None => Kind::Function(self.function_name(term).or_else(|_| self.reject("a bound variable", term))?),
+                None => Kind::Function(
+                    self.function_name(term).or_else(|_| self.reject("a bound variable", term))?,
+                ),
             },
             ("c_values", &[values]) => return Ok(arena.values(at, &self.each(values, Self::expr)?)),
             ("c_tuple", &[elements]) => return Ok(arena.tuple(at, &self.each(elements, Self::expr)?)),
@@ -173,14 +205,21 @@ impl<'a> Reader<'a> {
                 }
                 return Ok(arena.list(at, &elements, self.expr(rest)?));
             }
-            ("c_map", &[base, pairs, _]) => Kind::Map(arena.one(self.expr(base)?), self.slice(pairs, Self::map_pair)?),
+            ("c_map", &[base, pairs, _]) => {
+                Kind::Map(arena.one(self.expr(base)?), self.slice(pairs, Self::map_pair)?)
+            }
             ("c_record", &[base, name, fields]) => {
                 let base = concrete(base).is_none().then(|| self.expr(base)).transpose()?;
-                Kind::Record(arena.one(Record { base, name: self.record_name(name)?, fields: self.fields(fields, Self::expr)? }))
+                Kind::Record(arena.one(Record {
+                    base,
+                    name: self.record_name(name)?,
+                    fields: self.fields(fields, Self::expr)?,
+                }))
             }
-            ("c_binary", &[segments]) => {
-                Kind::Binary { segments: self.slice(segments, |it, segment| it.segment(segment, Self::expr))?, appends_in_place: false }
-            }
+            ("c_binary", &[segments]) => Kind::Binary {
+                segments: self.slice(segments, |it, segment| it.segment(segment, Self::expr))?,
+                appends_in_place: false,
+            },
             ("c_fun", _) => Kind::Fun(self.fun(term)?),
             ("c_seq", &[first, second]) => Kind::Let(&[], arena.one([self.expr(first)?, self.expr(second)?])),
             ("c_let", &[vars, value, body]) => {
@@ -188,19 +227,39 @@ impl<'a> Reader<'a> {
                 Kind::Let(vars, arena.one([value, body]))
             }
             ("c_letrec", &[definitions, body]) => self.scoped(|it| {
-                let definitions = it.each(definitions, |it, pair| it.pair(pair).and_then(|(name, fun)| Ok((it.bind(name)?, fun))))?;
-                let functions: Vec<_> = definitions.into_iter().map(|(name, fun)| Ok((name, it.fun(fun)?))).collect::<Result<_>>()?;
+                let definitions = it.each(definitions, |it, pair| {
+                    it.pair(pair).and_then(|(name, fun)| Ok((it.bind(name)?, fun)))
+                })?;
+                let functions: Vec<_> = definitions
+                    .into_iter()
+                    .map(|(name, fun)| Ok((name, it.fun(fun)?)))
+                    .collect::<Result<_>>()?;
                 let is_goto = annotations.cells().any(|item| item == atom!("letrec_goto"));
-                Ok(Kind::LetRec(arena.one(LetRec { functions: arena.many(&functions), body: it.expr(body)?, is_goto })))
+                Ok(Kind::LetRec(arena.one(LetRec {
+                    functions: arena.many(&functions),
+                    body: it.expr(body)?,
+                    is_goto,
+                })))
             })?,
-            ("c_case", &[subject, clauses]) => Kind::Case(arena.one(self.expr(subject)?), self.slice(clauses, Self::clause)?),
-            ("c_receive", &[clauses, timeout, after]) => {
-                let (clauses, timeout, after) = (self.each(clauses, Self::clause)?, self.expr(timeout)?, self.expr(after)?);
-                let held = self.names.fresh();
-                return Ok(arena.bind(&[held], timeout, arena.receive(at, &mut self.names, &clauses, Expr::var(at, held), after)));
+            ("c_case", &[subject, clauses]) => {
+                Kind::Case(arena.one(self.expr(subject)?), self.slice(clauses, Self::clause)?)
             }
-            ("c_apply", &[fun, args]) => Kind::Apply(arena.one(self.expr(fun)?), self.slice(args, Self::expr)?),
-            ("c_call", &[module, name, args]) => Kind::Call(arena.one([self.expr(module)?, self.expr(name)?]), self.slice(args, Self::expr)?),
+            ("c_receive", &[clauses, timeout, after]) => {
+                let (clauses, timeout, after) =
+                    (self.each(clauses, Self::clause)?, self.expr(timeout)?, self.expr(after)?);
+                let held = self.names.fresh();
+                return Ok(arena.bind(
+                    &[held],
+                    timeout,
+                    arena.receive(at, &mut self.names, &clauses, Expr::var(at, held), after),
+                ));
+            }
+            ("c_apply", &[fun, args]) => {
+                Kind::Apply(arena.one(self.expr(fun)?), self.slice(args, Self::expr)?)
+            }
+            ("c_call", &[module, name, args]) => {
+                Kind::Call(arena.one([self.expr(module)?, self.expr(name)?]), self.slice(args, Self::expr)?)
+            }
             ("c_primop", &[name, args]) => match Primop::from_atom(self.atom(name)?) {
                 Some(primop) => Kind::Primop(primop, self.slice(args, Self::expr)?),
                 None => return self.reject("a known primop", name),
@@ -217,35 +276,68 @@ impl<'a> Reader<'a> {
     }
 
     fn map_pair(&mut self, term: Term<'a>) -> Result<Pair<'a>> {
-        let ("c_map_pair", annotations, &[operator, key, value]) = node(term) else { return self.reject("a map's pair", term) };
-        Ok(Pair { at: self.at(annotations), exact: self.atom(operator)? == atom!("exact"), key: self.expr(key)?, value: self.expr(value)? })
+        let ("c_map_pair", annotations, &[operator, key, value]) = node(term) else {
+            return self.reject("a map's pair", term);
+        };
+        Ok(Pair {
+            at: self.at(annotations),
+            exact: self.atom(operator)? == atom!("exact"),
+            key: self.expr(key)?,
+            value: self.expr(value)?,
+        })
     }
 
-    fn fields<T: Copy>(&mut self, list: Term<'a>, read: fn(&mut Self, Term<'a>) -> Result<T>) -> Result<&'a [(Atom, T)]> {
+    fn fields<T: Copy>(
+        &mut self,
+        list: Term<'a>,
+        read: fn(&mut Self, Term<'a>) -> Result<T>,
+    ) -> Result<&'a [(Atom, T)]> {
         self.slice(list, |it, pair| match node(pair) {
             ("c_record_pair", _, &[name, value]) => Ok((it.atom(name)?, read(it, value)?)),
             _ => it.reject("a record's field", pair),
         })
     }
 
-    fn segment<V>(&mut self, term: Term<'a>, read: fn(&mut Self, Term<'a>) -> Result<V>) -> Result<Segment<'a, V>> {
-        let ("c_bitstr", annotations, &[value, size, unit, kind, flags]) = node(term) else { return self.reject("a segment", term) };
-        let Some(kind) = SegmentKind::from_atom(self.atom(kind)?) else { return self.reject("a segment's type", kind) };
-        let step = if kind.is_character() { Some(0) } else { self.literal(unit)?.decode().filter(|unit| (1..=256).contains(unit)) };
+    fn segment<V>(
+        &mut self,
+        term: Term<'a>,
+        read: fn(&mut Self, Term<'a>) -> Result<V>,
+    ) -> Result<Segment<'a, V>> {
+        let ("c_bitstr", annotations, &[value, size, unit, kind, flags]) = node(term) else {
+            return self.reject("a segment", term);
+        };
+        let Some(kind) = SegmentKind::from_atom(self.atom(kind)?) else {
+            return self.reject("a segment's type", kind);
+        };
+        let step = if kind.is_character() {
+            Some(0)
+        } else {
+            self.literal(unit)?.decode().filter(|unit| (1..=256).contains(unit))
+        };
         let Some(unit) = step else { return self.reject("a unit from 1 to 256", unit) };
         let mut flags = self.literal(flags)?.cells().filter_map(Term::as_atom);
         let endian = flags.clone().find_map(Endian::from_atom).unwrap_or(Endian::Big);
         let format = Format { kind, unit, signed: flags.any(|flag| flag == atom!("signed")), endian };
         let size = self.expr(size)?;
-        let is_implied = kind.is_character() || kind == SegmentKind::Binary && size.as_atom() == Some(atom!("all"));
+        let is_implied =
+            kind.is_character() || kind == SegmentKind::Binary && size.as_atom() == Some(atom!("all"));
         let number = annotation(annotations, atom!("segment")).and_then(Term::decode).unwrap_or(0);
-        Ok(Segment { at: self.at(annotations), number, size: (!is_implied).then(|| self.arena.one(size)), value: read(self, value)?, format })
+        Ok(Segment {
+            at: self.at(annotations),
+            number,
+            size: (!is_implied).then(|| self.arena.one(size)),
+            value: read(self, value)?,
+            format,
+        })
     }
 
     fn clause(&mut self, term: Term<'a>) -> Result<Clause<'a>> {
-        let ("c_clause", annotations, &[patterns, guard, body]) = node(term) else { return self.reject("a clause", term) };
+        let ("c_clause", annotations, &[patterns, guard, body]) = node(term) else {
+            return self.reject("a clause", term);
+        };
         self.scoped(|it| {
-            let (at, patterns, guard) = (it.at(annotations), it.slice(patterns, Self::pattern)?, it.expr(guard)?);
+            let (at, patterns, guard) =
+                (it.at(annotations), it.slice(patterns, Self::pattern)?, it.expr(guard)?);
             let guard = (guard.as_atom() != Some(atom::TRUE)).then(|| it.arena.one(guard));
             Ok(Clause { at, patterns, guard, body: it.expr(body)? })
         })
@@ -257,15 +349,21 @@ impl<'a> Reader<'a> {
             Ok(match (tag, fields) {
                 ("c_literal", &[value]) => Pattern::Literal(value),
                 ("c_var", _) => Pattern::Var(it.bind(term)?),
-                ("c_alias", &[var, inner]) => Pattern::Both(arena.one([it.pattern(var)?, it.pattern(inner)?])),
+                ("c_alias", &[var, inner]) => {
+                    Pattern::Both(arena.one([it.pattern(var)?, it.pattern(inner)?]))
+                }
                 ("c_cons", &[head, tail]) => Pattern::Cons(arena.one([it.pattern(head)?, it.pattern(tail)?])),
                 ("c_tuple", &[elements]) => Pattern::Tuple(it.slice(elements, Self::pattern)?),
                 ("c_map", &[_, pairs, _]) => Pattern::Map(it.slice(pairs, |it, pair| match node(pair) {
                     ("c_map_pair", _, &[_, key, value]) => Ok((it.expr(key)?, it.pattern(value)?)),
                     _ => it.reject("a map's pair", pair),
                 })?),
-                ("c_record", &[_, name, fields]) => Pattern::Record(arena.one((it.record_name(name)?, it.fields(fields, Self::pattern)?))),
-                ("c_binary", &[segments]) => Pattern::Binary(it.slice(segments, |it, segment| it.segment(segment, Self::pattern))?),
+                ("c_record", &[_, name, fields]) => {
+                    Pattern::Record(arena.one((it.record_name(name)?, it.fields(fields, Self::pattern)?)))
+                }
+                ("c_binary", &[segments]) => {
+                    Pattern::Binary(it.slice(segments, |it, segment| it.segment(segment, Self::pattern))?)
+                }
                 _ => return it.reject("a pattern", term),
             })
         })

@@ -47,16 +47,23 @@ impl<'a> Strict<'a> {
                 alias(subject, first)
             }
             Pattern::Cons(cell) => Pattern::Cons(arena.one(cell.map(|part| self.pattern(part, later)))),
-            Pattern::Tuple(parts) => Pattern::Tuple(arena.collect(parts.iter().map(|&part| self.pattern(part, later)))),
-            Pattern::Record(&(name, fields)) => {
-                Pattern::Record(arena.one((name, arena.collect(fields.iter().map(|&(field, part)| (field, self.pattern(part, later)))))))
+            Pattern::Tuple(parts) => {
+                Pattern::Tuple(arena.collect(parts.iter().map(|&part| self.pattern(part, later))))
             }
+            Pattern::Record(&(name, fields)) => Pattern::Record(arena.one((
+                name,
+                arena.collect(fields.iter().map(|&(field, part)| (field, self.pattern(part, later)))),
+            ))),
             Pattern::Map(pairs) => {
                 let (subject, mut kept) = (self.fresh(), Vec::new());
                 for &(key, value) in pairs {
                     match self.held(key) {
                         (None, _) => kept.push((key, self.pattern(value, later))),
-                        (operand, key) => later.push_back(Deferred { operand, subject, pattern: Pattern::Map(arena.many(&[(key, value)])) }),
+                        (operand, key) => later.push_back(Deferred {
+                            operand,
+                            subject,
+                            pattern: Pattern::Map(arena.many(&[(key, value)])),
+                        }),
                     }
                 }
                 let map = Pattern::Map(arena.many(&kept));
@@ -65,7 +72,9 @@ impl<'a> Strict<'a> {
             Pattern::Binary(segments) => {
                 let mut own = foldhash::HashSet::default();
                 let mut is_late = |segment: &Segment<'a, Pattern<'a>>| {
-                    let is_late = segment.size.is_some_and(|size| !is_plain(size) || size.as_var().is_some_and(|var| own.contains(&var)));
+                    let is_late = segment.size.is_some_and(|size| {
+                        !is_plain(size) || size.as_var().is_some_and(|var| own.contains(&var))
+                    });
                     own.extend(if let Pattern::Var(var) = segment.value { Some(var) } else { None });
                     is_late
                 };
@@ -73,8 +82,13 @@ impl<'a> Strict<'a> {
                 let (subject, mut rest) = (self.fresh(), segments[split..].to_vec());
                 let (operand, size) = rest[0].size.map(|&size| self.held(size)).unzip();
                 rest[0].size = size.map(|size| arena.one(size));
-                later.push_back(Deferred { operand: operand.flatten(), subject, pattern: Pattern::Binary(arena.many(&rest)) });
-                let tail = Segment { value: Pattern::Var(subject), size: None, format: Format::BITS, ..rest[0] };
+                later.push_back(Deferred {
+                    operand: operand.flatten(),
+                    subject,
+                    pattern: Pattern::Binary(arena.many(&rest)),
+                });
+                let tail =
+                    Segment { value: Pattern::Var(subject), size: None, format: Format::BITS, ..rest[0] };
                 Pattern::Binary(arena.many(&[&segments[..split], &[tail]].concat()))
             }
         }
@@ -84,7 +98,8 @@ impl<'a> Strict<'a> {
     pub fn case(&mut self, at: At, subject: Expr<'a>, clauses: &[Clause<'a>]) -> Option<Expr<'a>> {
         let (arena, quiet, mut later) = (self.arena, at.generated(), VecDeque::new());
         let (index, patterns) = clauses.iter().enumerate().find_map(|(index, clause)| {
-            let patterns: Vec<_> = clause.patterns.iter().map(|&pattern| self.pattern(pattern, &mut later)).collect();
+            let patterns: Vec<_> =
+                clause.patterns.iter().map(|&pattern| self.pattern(pattern, &mut later)).collect();
             (!later.is_empty()).then_some((index, patterns))
         })?;
         let (clause, label) = (clauses[index], self.fresh());
@@ -92,19 +107,31 @@ impl<'a> Strict<'a> {
         let otherwise = |count| arena.clause(quiet, &vec![Pattern::Any; count], next);
         let mut body = clause.body;
         if clause.guard.is_some() {
-            body = arena.case(quiet, arena.values(quiet, &[]), &[Clause { patterns: &[], ..clause }, otherwise(0)]);
+            body = arena.case(
+                quiet,
+                arena.values(quiet, &[]),
+                &[Clause { patterns: &[], ..clause }, otherwise(0)],
+            );
         }
         // A pattern here may be lenient again, and is dealt with when its case is written.
         for Deferred { operand, subject, pattern } in later.into_iter().rev() {
-            body = arena.case(quiet, Expr::var(quiet, subject), &[arena.clause(quiet, &[pattern], body), otherwise(1)]);
+            body = arena.case(
+                quiet,
+                Expr::var(quiet, subject),
+                &[arena.clause(quiet, &[pattern], body), otherwise(1)],
+            );
             if let Some((var, protected)) = operand {
                 let (results, caught) = (arena.many(&[var]), arena.many(&[(); 3].map(|()| self.fresh())));
-                body = Expr::new(quiet, Kind::Try(arena.one(Try { protected, results, body, caught, handler: next })));
+                body = Expr::new(
+                    quiet,
+                    Kind::Try(arena.one(Try { protected, results, body, caught, handler: next })),
+                );
             }
         }
         let vars: Vec<_> = patterns.iter().map(|_| self.fresh()).collect();
         let values = arena.values(quiet, &vars.iter().map(|&var| Expr::var(quiet, var)).collect::<Vec<_>>());
-        let first = [&clauses[..index], &[arena.clause(clause.at, &patterns, body), otherwise(vars.len())]].concat();
+        let first =
+            [&clauses[..index], &[arena.clause(clause.at, &patterns, body), otherwise(vars.len())]].concat();
         let rest = arena.fun(quiet, &[], arena.case(at, values, &clauses[index + 1..]));
         Some(arena.bind(&vars, subject, arena.letrec(label, rest, arena.case(at, values, &first), true)))
     }

@@ -34,14 +34,17 @@ pub fn module_to_term<'a>(arena: &'a Arena, module: &Module<'a>) -> Term<'a> {
     let var = |function| heap.tuple(&[atom!("c_var").term(), Term::NIL, name(function)]);
     let attributes = module.attributes.iter().map(|attribute| {
         let place = heap.list([location(heap, attribute.at)]);
-        [attribute.name.term(), attribute.value].map(|value| heap.tuple(&[atom!("c_literal").term(), place, value]))
+        [attribute.name.term(), attribute.value]
+            .map(|value| heap.tuple(&[atom!("c_literal").term(), place, value]))
     });
     let attributes: Vec<_> = attributes.map(|pair| heap.tuple(&pair)).collect();
     let functions = module.functions.iter().map(|&(function, fun)| {
         heap.tuple(&[var(function), it.fun(fun, Some(heap.make((atom!("function"), name(function)))))])
     });
-    let (functions, exports): (Vec<_>, Vec<_>) = (functions.collect(), module.exports.iter().copied().map(var).collect());
-    let fields = [it.literal(module.name.term()), heap.make(exports), heap.make(attributes), heap.make(functions)];
+    let (functions, exports): (Vec<_>, Vec<_>) =
+        (functions.collect(), module.exports.iter().copied().map(var).collect());
+    let fields =
+        [it.literal(module.name.term()), heap.make(exports), heap.make(attributes), heap.make(functions)];
     it.node(atom!("c_module"), Term::NIL, &fields)
 }
 
@@ -51,7 +54,8 @@ fn location(heap: &Heap, at: At) -> Term<'_> {
 
 impl<'a> Writer<'a, '_> {
     fn node(&self, tag: Atom, annotations: Term<'a>, fields: &[Term<'a>]) -> Term<'a> {
-        self.heap.tuple_from(2 + fields.len(), [tag.term(), annotations].into_iter().chain(fields.iter().copied()))
+        self.heap
+            .tuple_from(2 + fields.len(), [tag.term(), annotations].into_iter().chain(fields.iter().copied()))
     }
 
     fn literal(&self, value: Term<'a>) -> Term<'a> {
@@ -59,9 +63,14 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn annotations(&self, at: At, more: impl IntoIterator<Item = Term<'a>>) -> Term<'a> {
-        let place = self.files.get(usize::from(at.file)).filter(|_| at.line > 0).map(|&file| [location(self.heap, at), file]);
+        let place = self
+            .files
+            .get(usize::from(at.file))
+            .filter(|_| at.line > 0)
+            .map(|&file| [location(self.heap, at), file]);
         let generated = at.generated.then(|| atom!("compiler_generated").term());
-        self.heap.make(more.into_iter().chain(generated).chain(place.into_iter().flatten()).collect::<Vec<_>>())
+        self.heap
+            .make(more.into_iter().chain(generated).chain(place.into_iter().flatten()).collect::<Vec<_>>())
     }
 
     fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T) -> Term<'a>) -> Term<'a> {
@@ -72,14 +81,17 @@ impl<'a> Writer<'a, '_> {
     fn bind(&mut self, var: Var, arity: Option<usize>) -> Term<'a> {
         let spell = |name: Atom| arity.map_or(name.term(), |arity| self.heap.make((name, arity)));
         // Text writes the variable 1 as `_1`.
-        let is_numeric = |name: &Atom| name.text().trim_start_matches('_').bytes().all(|byte| byte.is_ascii_digit());
+        let is_numeric =
+            |name: &Atom| name.text().trim_start_matches('_').bytes().all(|byte| byte.is_ascii_digit());
         let written = self.module.names.get(var).filter(|name| !is_numeric(name));
         let name = match written.map(spell).filter(|&name| self.in_scope.insert(Key(name))) {
             Some(name) => {
                 self.trail.push(Key(name));
                 name
             }
-            None if arity.is_some() => spell(generated_name(written.map_or("label", Atom::text), &format!("^{}", var.0))),
+            None if arity.is_some() => {
+                spell(generated_name(written.map_or("label", Atom::text), &format!("^{}", var.0)))
+            }
             None => Term::size(var.index()),
         };
         self.names.insert(var, name);
@@ -98,11 +110,18 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn fun(&mut self, fun: &Fun<'a>, function: Option<Term<'a>>) -> Term<'a> {
-        let id = fun.id.and_then(|id| self.module.names.get(id)).map(|name| self.heap.make((atom!("id"), (0, 0, name))));
+        let id = fun
+            .id
+            .and_then(|id| self.module.names.get(id))
+            .map(|name| self.heap.make((atom!("id"), (0, 0, name))));
         let outer = std::mem::replace(&mut self.function, function);
         let fields = self.under(fun.params, &fun.body);
         self.function = outer;
-        self.node(atom!("c_fun"), self.annotations(fun.at, id.or(function.filter(|_| !fun.at.generated))), &fields)
+        self.node(
+            atom!("c_fun"),
+            self.annotations(fun.at, id.or(function.filter(|_| !fun.at.generated))),
+            &fields,
+        )
     }
 
     fn exprs(&mut self, exprs: &[Expr<'a>]) -> Term<'a> {
@@ -112,9 +131,13 @@ impl<'a> Writer<'a, '_> {
     fn expr(&mut self, expr: &Expr<'a>) -> Term<'a> {
         let mut more = None;
         let (tag, fields) = match expr.kind {
-            Kind::Var(var) => (atom!("c_var"), vec![self.names.get(&var).copied().unwrap_or(Term::size(var.index()))]),
+            Kind::Var(var) => {
+                (atom!("c_var"), vec![self.names.get(&var).copied().unwrap_or(Term::size(var.index()))])
+            }
             Kind::Literal(value) => (atom!("c_literal"), vec![value]),
-            Kind::Function(function) => (atom!("c_var"), vec![self.heap.make((function.name, function.arity))]),
+            Kind::Function(function) => {
+                (atom!("c_var"), vec![self.heap.make((function.name, function.arity))])
+            }
             Kind::Values(values) => (atom!("c_values"), vec![self.exprs(values)]),
             Kind::Tuple(elements) => (atom!("c_tuple"), vec![self.exprs(elements)]),
             Kind::List(elements, tail) => {
@@ -140,14 +163,20 @@ impl<'a> Writer<'a, '_> {
                 (atom!("c_binary"), vec![self.list(segments, |it, segment| it.segment(segment, Self::expr))])
             }
             Kind::Fun(fun) => return self.fun(fun, None),
-            Kind::Let([], [first, second]) if !matches!(first.kind, Kind::Values(_)) => (atom!("c_seq"), vec![self.expr(first), self.expr(second)]),
+            Kind::Let([], [first, second]) if !matches!(first.kind, Kind::Values(_)) => {
+                (atom!("c_seq"), vec![self.expr(first), self.expr(second)])
+            }
             Kind::Let(vars, [value, body]) => {
                 let (value, [vars, body]) = (self.expr(value), self.under(vars, body));
                 (atom!("c_let"), vec![vars, value, body])
             }
             Kind::LetRec(group) => self.scoped(|it| {
                 more = group.is_goto.then(|| atom!("letrec_goto").term());
-                let names: Vec<_> = group.functions.iter().map(|&(name, fun)| (it.bind(name, Some(fun.params.len())), fun)).collect();
+                let names: Vec<_> = group
+                    .functions
+                    .iter()
+                    .map(|&(name, fun)| (it.bind(name, Some(fun.params.len())), fun))
+                    .collect();
                 let function = it.function.filter(|_| group.is_goto);
                 let definitions = it.list(&names, |it, &(name, fun)| {
                     let at = At { generated: fun.at.generated || group.is_goto, ..fun.at };
@@ -160,13 +189,19 @@ impl<'a> Writer<'a, '_> {
                 None => (atom!("c_case"), vec![self.expr(subject), self.list(clauses, Self::clause)]),
             },
             Kind::Apply(fun, args) => (atom!("c_apply"), vec![self.expr(fun), self.exprs(args)]),
-            Kind::Call([module, name], args) => (atom!("c_call"), vec![self.expr(module), self.expr(name), self.exprs(args)]),
+            Kind::Call([module, name], args) => {
+                (atom!("c_call"), vec![self.expr(module), self.expr(name), self.exprs(args)])
+            }
             Kind::Primop(primop, args) => {
                 more = self.function.filter(|_| primop == Primop::MatchFail);
                 (atom!("c_primop"), vec![self.literal(primop.atom().term()), self.exprs(args)])
             }
             Kind::Try(it) => {
-                let parts = [&[self.expr(&it.protected)][..], &self.under(it.results, &it.body), &self.under(it.caught, &it.handler)];
+                let parts = [
+                    &[self.expr(&it.protected)][..],
+                    &self.under(it.results, &it.body),
+                    &self.under(it.caught, &it.handler),
+                ];
                 (atom!("c_try"), parts.concat())
             }
             Kind::Catch(body) => (atom!("c_catch"), vec![self.expr(body)]),
@@ -175,11 +210,18 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn map_pair(&mut self, at: At, exact: bool, key: &Expr<'a>, value: Term<'a>) -> Term<'a> {
-        let fields = [self.literal(if exact { atom!("exact") } else { atom!("assoc") }.term()), self.expr(key), value];
+        let fields =
+            [self.literal(if exact { atom!("exact") } else { atom!("assoc") }.term()), self.expr(key), value];
         self.node(atom!("c_map_pair"), self.annotations(at, None), &fields)
     }
 
-    fn record<T>(&mut self, base: Term<'a>, name: RecordName, fields: &[(Atom, T)], write: fn(&mut Self, &T) -> Term<'a>) -> [Term<'a>; 3] {
+    fn record<T>(
+        &mut self,
+        base: Term<'a>,
+        name: RecordName,
+        fields: &[(Atom, T)],
+        write: fn(&mut Self, &T) -> Term<'a>,
+    ) -> [Term<'a>; 3] {
         let fields = self.list(fields, |it, (field, value)| {
             let fields = [it.literal(field.term()), write(it, value)];
             it.node(atom!("c_record_pair"), Term::NIL, &fields)
@@ -196,14 +238,21 @@ impl<'a> Writer<'a, '_> {
         };
         let unit = if kind.is_character() { atom::UNDEFINED.term() } else { Term::int(unit.into()) };
         let flags = self.heap.list([if signed { atom!("signed") } else { atom!("unsigned") }, endian.atom()]);
-        let fields = [write(self, &segment.value), size, self.literal(unit), self.literal(kind.atom().term()), self.literal(flags)];
+        let fields = [
+            write(self, &segment.value),
+            size,
+            self.literal(unit),
+            self.literal(kind.atom().term()),
+            self.literal(flags),
+        ];
         let number = (segment.number > 0).then(|| self.heap.make((atom!("segment"), segment.number)));
         self.node(atom!("c_bitstr"), self.annotations(segment.at, number), &fields)
     }
 
     fn clause(&mut self, clause: &Clause<'a>) -> Term<'a> {
         let guard = clause.guard.copied().unwrap_or(Expr::atom(At::default(), atom::TRUE));
-        let fields = self.scoped(|it| [it.list(clause.patterns, Self::pattern), it.expr(&guard), it.expr(&clause.body)]);
+        let fields = self
+            .scoped(|it| [it.list(clause.patterns, Self::pattern), it.expr(&guard), it.expr(&clause.body)]);
         self.node(atom!("c_clause"), self.annotations(clause.at, None), &fields)
     }
 
@@ -222,8 +271,14 @@ impl<'a> Writer<'a, '_> {
                 });
                 (atom!("c_map"), vec![self.literal(self.heap.map_from([])), pairs, Term::bool(true)])
             }
-            Pattern::Record(&(name, fields)) => (atom!("c_record"), self.record(self.literal(atom::OK.term()), name, fields, Self::pattern).into()),
-            Pattern::Binary(segments) => (atom!("c_binary"), vec![self.list(segments, |it, segment| it.segment(segment, Self::pattern))]),
+            Pattern::Record(&(name, fields)) => (
+                atom!("c_record"),
+                self.record(self.literal(atom::OK.term()), name, fields, Self::pattern).into(),
+            ),
+            Pattern::Binary(segments) => (
+                atom!("c_binary"),
+                vec![self.list(segments, |it, segment| it.segment(segment, Self::pattern))],
+            ),
         };
         self.node(tag, Term::NIL, &fields)
     }

@@ -66,7 +66,11 @@ impl<'t, 'a> Parser<'t, 'a> {
         self.make(atom!("c_literal"), &[value])
     }
 
-    fn items(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> Parsed<'a>) -> Result<Vec<Term<'a>>, Malformed> {
+    fn items(
+        &mut self,
+        end: &str,
+        mut item: impl FnMut(&mut Self) -> Parsed<'a>,
+    ) -> Result<Vec<Term<'a>>, Malformed> {
         let mut items = Vec::new();
         while if items.is_empty() { !self.sees(0, end) } else { self.eat(",") } {
             items.push(item(self)?);
@@ -91,7 +95,10 @@ impl<'t, 'a> Parser<'t, 'a> {
     /// Reads `-| [...] )`.
     fn annotate(&mut self, term: Term<'a>) -> Parsed<'a> {
         let annotations = self.after("-|")?;
-        let (Some(annotations), Some([tag, _, fields @ ..])) = (concrete(annotations), term.as_tuple()) else { return self.unexpected() };
+        let (Some(annotations), Some([tag, _, fields @ ..])) = (concrete(annotations), term.as_tuple())
+        else {
+            return self.unexpected();
+        };
         self.expect(")").map(|()| self.heap.tuple(&[&[*tag, annotations], fields].concat()))
     }
 
@@ -100,13 +107,21 @@ impl<'t, 'a> Parser<'t, 'a> {
             return self.fail(format!("expressions nest more than {MAX_DEPTH} deep"));
         }
         self.depth += 1;
-        let term = if self.eat("(") { self.annotated(inner).and_then(|term| self.annotate(term)) } else { inner(self) };
+        let term = if self.eat("(") {
+            self.annotated(inner).and_then(|term| self.annotate(term))
+        } else {
+            inner(self)
+        };
         self.depth -= 1;
         term
     }
 
     /// Something that starts with an expression. A parenthesis before it may annotate either.
-    fn compound(&mut self, first: fn(&mut Self) -> Parsed<'a>, rest: fn(&mut Self, Term<'a>) -> Parsed<'a>) -> Parsed<'a> {
+    fn compound(
+        &mut self,
+        first: fn(&mut Self) -> Parsed<'a>,
+        rest: fn(&mut Self, Term<'a>) -> Parsed<'a>,
+    ) -> Parsed<'a> {
         let is_open = self.eat("(");
         let start = first(self)?;
         if is_open && self.sees(0, "-|") {
@@ -156,7 +171,8 @@ impl<'t, 'a> Parser<'t, 'a> {
         };
         self.compound(patterns, |it, patterns| {
             let patterns = it.alias(patterns)?;
-            let patterns = if let ("c_values", _, &[all]) = node(patterns) { all } else { it.heap.list([patterns]) };
+            let patterns =
+                if let ("c_values", _, &[all]) = node(patterns) { all } else { it.heap.list([patterns]) };
             it.in_pattern = false;
             let fields = [patterns, it.after("when")?, it.after("->")?];
             Ok(it.make(atom!("c_clause"), &fields))
@@ -196,12 +212,26 @@ impl<'t, 'a> Parser<'t, 'a> {
             "fun" if !self.sees(1, "(") => return self.external_fun(),
             "fun" => (atom!("c_fun"), vec![self.list("fun (", ")", Self::expr)?, self.after("->")?]),
             "do" => (atom!("c_seq"), vec![self.after(word)?, self.expr()?]),
-            "let" => (atom!("c_let"), vec![self.expect(word).and_then(|()| self.variables())?, self.after("=")?, self.after("in")?]),
-            "letrec" => (atom!("c_letrec"), vec![self.expect(word).and_then(|()| self.until("in", Self::definition))?, self.expr()?]),
-            "case" => (atom!("c_case"), vec![self.after(word)?, self.expect("of").and_then(|()| self.until("end", Self::clause))?]),
-            "receive" => {
-                (atom!("c_receive"), vec![self.expect(word).and_then(|()| self.until("after", Self::clause))?, self.expr()?, self.after("->")?])
-            }
+            "let" => (
+                atom!("c_let"),
+                vec![self.expect(word).and_then(|()| self.variables())?, self.after("=")?, self.after("in")?],
+            ),
+            "letrec" => (
+                atom!("c_letrec"),
+                vec![self.expect(word).and_then(|()| self.until("in", Self::definition))?, self.expr()?],
+            ),
+            "case" => (
+                atom!("c_case"),
+                vec![self.after(word)?, self.expect("of").and_then(|()| self.until("end", Self::clause))?],
+            ),
+            "receive" => (
+                atom!("c_receive"),
+                vec![
+                    self.expect(word).and_then(|()| self.until("after", Self::clause))?,
+                    self.expr()?,
+                    self.after("->")?,
+                ],
+            ),
             "apply" => (atom!("c_apply"), vec![self.after(word)?, self.args()?]),
             "call" => (atom!("c_call"), vec![self.after(word)?, self.after(":")?, self.args()?]),
             "primop" => (atom!("c_primop"), vec![self.after(word)?, self.args()?]),
@@ -243,7 +273,8 @@ impl<'t, 'a> Parser<'t, 'a> {
         self.expect("~ {")?;
         let pairs = self.items("}", |it| {
             it.compound(Self::expr, |it, key| {
-                let (operator, name) = if it.sees(0, ":=") { (":=", atom!("exact")) } else { ("=>", atom!("assoc")) };
+                let (operator, name) =
+                    if it.sees(0, ":=") { (":=", atom!("exact")) } else { ("=>", atom!("assoc")) };
                 let fields = [it.literal(name.term()), key, it.after(operator)?];
                 Ok(it.make(atom!("c_map_pair"), &fields))
             })
@@ -251,10 +282,17 @@ impl<'t, 'a> Parser<'t, 'a> {
         let base = self.eat("|").then(|| self.expr()).transpose()?;
         self.expect("} ~")?;
         let constant = |&pair: &Term<'a>| match *node(pair).2 {
-            [operator, key, value] if concrete(operator)? == atom!("assoc") => concrete(key).zip(concrete(value)),
+            [operator, key, value] if concrete(operator)? == atom!("assoc") => {
+                concrete(key).zip(concrete(value))
+            }
             _ => None,
         };
-        if let Some(all) = pairs.iter().map(constant).collect::<Option<Vec<_>>>().filter(|_| base.is_none() && !self.in_pattern) {
+        if let Some(all) = pairs
+            .iter()
+            .map(constant)
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| base.is_none() && !self.in_pattern)
+        {
             return Ok(self.literal(self.heap.map_from(all)));
         }
         let base = base.unwrap_or_else(|| self.literal(self.heap.map_from([])));
@@ -271,7 +309,9 @@ impl<'t, 'a> Parser<'t, 'a> {
         }
         let Some(name) = name else { return self.unexpected() };
         let pairs = self.list("{", "}", |it| {
-            it.compound(Self::expr, |it, field| it.after("=").map(|value| it.make(atom!("c_record_pair"), &[field, value])))
+            it.compound(Self::expr, |it, field| {
+                it.after("=").map(|value| it.make(atom!("c_record_pair"), &[field, value]))
+            })
         })?;
         Ok(self.make(atom!("c_record"), &[base, self.literal(name), pairs]))
     }
@@ -289,7 +329,9 @@ impl<'t, 'a> Parser<'t, 'a> {
         let mut buffer = BitBuffer::default();
         let mut push = |segment: Term<'a>| {
             let [value, size, unit, kind, flags] = <[_; 5]>::try_from(node(segment).2).ok()?.map(concrete);
-            let is_plain = unit?.is(Term::int(1)) && kind? == atom!("integer") && flags?.cells().any(|flag| flag == atom!("big"));
+            let is_plain = unit?.is(Term::int(1))
+                && kind? == atom!("integer")
+                && flags?.cells().any(|flag| flag == atom!("big"));
             is_plain.then(|| buffer.push(value?, Some(size?), Format::INTEGER).ok())?
         };
         if !self.in_pattern && segments.cells().all(|segment| push(segment).is_some()) {

@@ -72,7 +72,9 @@ impl Printer {
     }
 
     fn note_line(&mut self, part: Term<'_>) {
-        if let Some(line) = node(part).1.cells().find_map(line_of).filter(|&line| self.line.replace(line) != Some(line)) {
+        if let Some(line) =
+            node(part).1.cells().find_map(line_of).filter(|&line| self.line.replace(line) != Some(line))
+        {
             self.new_line();
             _ = write!(self.out, "%% Line {line}");
         }
@@ -94,7 +96,9 @@ impl Printer {
             }
             View::Map => {
                 self.out.push_str("~{");
-                for (index, (key, value)) in term.as_map().into_iter().flat_map(|map| map.sorted()).enumerate() {
+                for (index, (key, value)) in
+                    term.as_map().into_iter().flat_map(|map| map.sorted()).enumerate()
+                {
                     self.fill(if index == 0 { "$ => $" } else { ", $ => $" }, &[key, value]);
                 }
                 self.out.push_str("}~");
@@ -103,12 +107,19 @@ impl Printer {
                 self.out.push_str("#{");
                 for start in (0..bits.len()).step_by(8) {
                     let (len, comma) = ((bits.len() - start).min(8), if start == 0 { "" } else { ", " });
-                    _ = write!(self.out, "{comma}#<{}>({len}, 1, 'integer', ['unsigned', 'big'])", bits.data().read(start, len));
+                    _ = write!(
+                        self.out,
+                        "{comma}#<{}>({len}, 1, 'integer', ['unsigned', 'big'])",
+                        bits.data().read(start, len)
+                    );
                 }
                 self.out.push_str("}#");
             }
             View::Fun(fun) if let CallableName::Export(name) = fun.callable.name => {
-                self.fill("fun $:$/$", &[fun.callable.module.term(), name.term(), Term::size(fun.callable.arity as usize)]);
+                self.fill(
+                    "fun $:$/$",
+                    &[fun.callable.module.term(), name.term(), Term::size(fun.callable.arity as usize)],
+                );
             }
             _ => _ = write!(self.out, "{}", Readable(term)),
         }
@@ -119,8 +130,14 @@ impl Printer {
             return self.fill(if node(value).0 == "c_fun" { "@ =\t@" } else { "@ = @" }, &[name, value]);
         }
         let (tag, annotations, fields) = node(term);
-        let is_place = |item: &Term<'_>| line_of(*item).is_some() || item.decode::<(Term, Term)>().is_some_and(|pair| pair.0 == atom!("file"));
-        let is_noise = |item: &Term<'_>| matches!(tag, "c_var" | "c_literal" | "c_values" | "c_tuple") && *item == atom!("compiler_generated");
+        let is_place = |item: &Term<'_>| {
+            line_of(*item).is_some()
+                || item.decode::<(Term, Term)>().is_some_and(|pair| pair.0 == atom!("file"))
+        };
+        let is_noise = |item: &Term<'_>| {
+            matches!(tag, "c_var" | "c_literal" | "c_values" | "c_tuple")
+                && *item == atom!("compiler_generated")
+        };
         let mut kept = annotations.cells().filter(|item| !is_place(item) && !is_noise(item)).peekable();
         if kept.peek().is_none() {
             return self.bare(tag, fields);
@@ -146,12 +163,28 @@ impl Printer {
                 return self.fill(if is_new { "~{*}~" } else { "~{*|@}~" }, &[pairs, base]);
             }
             ("c_map_pair", [operator, pair @ ..]) => {
-                return self.fill(if concrete(*operator).is_some_and(|it| it == atom!("exact")) { "@ := @" } else { "@ => @" }, pair);
+                return self.fill(
+                    if concrete(*operator).is_some_and(|it| it == atom!("exact")) {
+                        "@ := @"
+                    } else {
+                        "@ => @"
+                    },
+                    pair,
+                );
             }
             ("c_record", &[base, name, pairs]) => {
                 self.fill(if concrete(base).is_some() { "~#" } else { "~@#" }, &[base]);
                 let name = concrete(name).unwrap_or(Term::NIL);
-                self.fill(if name.is_nil() { "/" } else if name.is_atom() { "$" } else { "$:$" }, name.as_tuple().unwrap_or(&[name]));
+                self.fill(
+                    if name.is_nil() {
+                        "/"
+                    } else if name.is_atom() {
+                        "$"
+                    } else {
+                        "$:$"
+                    },
+                    name.as_tuple().unwrap_or(&[name]),
+                );
                 return self.fill("{*}", &[pairs]);
             }
             ("c_record_pair", _) => "@ = @",
@@ -185,7 +218,9 @@ impl Printer {
     fn variable(&mut self, name: Term<'_>) {
         match (name.as_tuple(), name.as_atom().map(|atom| atom.text())) {
             (Some(function), _) => self.fill("$/$", function),
-            (_, Some(text)) if text.starts_with(|first: char| first.is_uppercase() || first == '_') => self.out.push_str(text),
+            (_, Some(text)) if text.starts_with(|first: char| first.is_uppercase() || first == '_') => {
+                self.out.push_str(text)
+            }
             (_, Some(text)) => _ = write!(self.out, "_@{text}"),
             _ => _ = write!(self.out, "_{name}"),
         }

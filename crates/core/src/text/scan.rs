@@ -22,7 +22,8 @@ struct Scanner<'t> {
 
 /// Each with its line.
 pub fn scan<'t, 'a>(heap: &'a Heap, text: &'t str) -> Result<Vec<(Token<'t, 'a>, u32)>, Malformed> {
-    let (mut scanner, mut tokens, mut line) = (Scanner { rest: text.trim_start_matches('\u{feff}') }, Vec::new(), 1);
+    let (mut scanner, mut tokens, mut line) =
+        (Scanner { rest: text.trim_start_matches('\u{feff}') }, Vec::new(), 1);
     while let Some(first) = scanner.rest.chars().next() {
         let before = scanner.rest;
         if first == '%' || first.is_whitespace() {
@@ -57,8 +58,12 @@ impl<'t> Scanner<'t> {
     fn token<'a>(&mut self, heap: &'a Heap, first: char) -> Option<Token<'t, 'a>> {
         let unsigned = self.rest.strip_prefix(['-', '+']).unwrap_or(self.rest);
         Some(match first {
-            _ if unsigned.starts_with(|next: char| next.is_ascii_digit()) => Token::Constant(self.number(heap, self.rest.len() - unsigned.len())?),
-            '$' => Token::Constant(self.next().and_then(|_| self.character()).map(|code| Term::int(code as i32))?),
+            _ if unsigned.starts_with(|next: char| next.is_ascii_digit()) => {
+                Token::Constant(self.number(heap, self.rest.len() - unsigned.len())?)
+            }
+            '$' => Token::Constant(
+                self.next().and_then(|_| self.character()).map(|code| Term::int(code as i32))?,
+            ),
             '"' => Token::Constant(heap.string(&self.quoted(first)?)),
             '\'' => Token::Constant(Atom::new(&self.quoted(first)?).ok()?.term()),
             _ if first.is_alphabetic() || first == '_' => {
@@ -69,7 +74,9 @@ impl<'t> Scanner<'t> {
                     None => Token::Variable(Atom::new(word).ok()?.term()),
                 }
             }
-            _ if ["->", "-|", "=>", ":="].iter().any(|pair| self.rest.starts_with(pair)) => Token::Symbol(self.take(2)),
+            _ if ["->", "-|", "=>", ":="].iter().any(|pair| self.rest.starts_with(pair)) => {
+                Token::Symbol(self.take(2))
+            }
             _ => Token::Symbol(self.take(first.len_utf8())),
         })
     }
@@ -79,10 +86,18 @@ impl<'t> Scanner<'t> {
             self.take(len);
             return Some(heap.float(float));
         }
-        let (sign, mut digits, mut base) = (self.take(sign), self.take_while(|next| next.is_ascii_digit()), 10);
-        if self.rest.strip_prefix('#').is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_alphanumeric())) {
+        let (sign, mut digits, mut base) =
+            (self.take(sign), self.take_while(|next| next.is_ascii_digit()), 10);
+        if self
+            .rest
+            .strip_prefix('#')
+            .is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_alphanumeric()))
+        {
             self.next();
-            (base, digits) = (digits.parse().ok().filter(|base| (2..=36).contains(base))?, self.take_while(|next| next.is_ascii_alphanumeric()));
+            (base, digits) = (
+                digits.parse().ok().filter(|base| (2..=36).contains(base))?,
+                self.take_while(|next| next.is_ascii_alphanumeric()),
+            );
         }
         parse_integer(heap, format!("{sign}{digits}").as_bytes(), base).ok()
     }
@@ -111,7 +126,9 @@ impl<'t> Scanner<'t> {
                 char::from_u32(u32::from_str_radix(digits, 16).ok()?)?
             }
             '^' => char::from(self.next()? as u8 & 31),
-            other => "bdefnrstv".find(other).map_or(other, |index| char::from(b"\x08\x7f\x1b\x0c\n\r \t\x0b"[index])),
+            other => "bdefnrstv"
+                .find(other)
+                .map_or(other, |index| char::from(b"\x08\x7f\x1b\x0c\n\r \t\x0b"[index])),
         })
     }
 }
