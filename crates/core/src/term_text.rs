@@ -55,7 +55,7 @@ impl Display for Readable<'_> {
             View::Cons(..) => {
                 let mut cells = term.cells();
                 out.write_char('[')?;
-                separated(out, &mut cells, |out, element| Readable(element).fmt(out))?;
+                separated(out, cells.by_ref(), |out, element| Readable(element).fmt(out))?;
                 if cells.rest().is_nil() {
                     out.write_char(']')
                 } else {

@@ -74,7 +74,7 @@ impl<'a> Lowerer<'a, '_> {
                     .filter(|_| *operator == BinaryOp::Append)
                     .and_then(Term::as_list)
                 {
-                    Some(list) if list.clone().count() <= 16 => arena.list(
+                    Some(list) if list.count() <= 16 => arena.list(
                         at,
                         &list.map(|term| Expr::literal(at, term)).collect::<Vec<_>>(),
                         operands[1],

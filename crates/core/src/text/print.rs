@@ -91,7 +91,7 @@ impl Printer {
             View::Cons(..) => {
                 let mut cells = term.cells();
                 self.out.push('[');
-                self.separated(&mut cells, Self::constant);
+                self.separated(cells.by_ref(), Self::constant);
                 self.fill(if cells.rest().is_nil() { "]" } else { "|$]" }, &[cells.rest()]);
             }
             View::Map => {
