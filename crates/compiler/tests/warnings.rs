@@ -26,7 +26,7 @@ fn check(source: &str, expected: &[&str]) {
 fn clauses_that_cannot_match() {
     check("f(_) -> 1;\nf(a) -> 2.", &["2:1 sys_core_fold {nomatch,{shadow,2,{f,1}}}"]);
     check("f(a) -> 1;\nf(a) -> 2.", &["2:1 beam_core_to_ssa {nomatch,{shadow,2}}"]);
-    check("f(a = b) -> 1.", &["1:1 v3_core {nomatch,pattern}", "1:1 sys_core_fold {nomatch,no_clause}"]);
+    check("f(a = b) -> 1.", &["1:1 v3_core {nomatch,pattern}"]);
     check("f(X) when X > 0 -> 1;\nf(_) -> 2.", &[]);
     check("f() -> case true of true -> 1; false -> 2 end.", &[]);
 }

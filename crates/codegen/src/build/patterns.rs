@@ -381,8 +381,15 @@ impl<'a> Builder<'a, '_> {
             let only = first.filter(|&first| {
                 group.iter().all(|it| as_literal(it.0).is_some_and(|it| equal_exact(it, first)))
             });
+            // Comparing the parts leaves the whole unused.
+            let is_built_here = matches!(
+                (class, self.body.code[subject].op),
+                (Class::Tuple, Op::Tuple) | (Class::Cons, Op::Cons)
+            );
             match class {
-                _ if let Some(only) = only => self.test_equal(subject, only, other),
+                _ if let Some(only) = only.filter(|_| !is_built_here) => {
+                    self.test_equal(subject, only, other)
+                }
                 Class::Atom | Class::Small | Class::Other(_) => {
                     let cases =
                         grouped(group, |&(pattern, _)| Literal(as_literal(pattern).unwrap_or(Term::NIL)));

@@ -1,6 +1,6 @@
 //! `cerl` records to a tree. Each binding gets a variable of its own.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use purlin_term::{Atom, Term, atom};
 
 use super::{MAX_DEPTH, Malformed, concrete, node};
@@ -15,6 +15,7 @@ struct Reader<'a> {
     file_numbers: HashMap<u64, u16>,
     scope: HashMap<Key<'a>, Var>,
     trail: Vec<(Key<'a>, Option<Var>)>,
+    used: HashSet<Var>,
     depth: usize,
     line: u32,
 }
@@ -28,6 +29,7 @@ pub fn module_from_term<'a>(arena: &'a Arena, term: Term<'a>) -> Result<Module<'
         file_numbers: HashMap::default(),
         scope: HashMap::default(),
         trail: Vec::new(),
+        used: HashSet::default(),
         depth: 0,
         line: 0,
     };
@@ -190,7 +192,10 @@ impl<'a> Reader<'a> {
             ("c_literal", &[value]) => Kind::Literal(value),
             ("c_opaque", _) => Kind::Literal(atom::OK.term()),
             ("c_var", &[name]) => match self.scope.get(&Key(name)) {
-                Some(&var) => Kind::Var(var),
+                Some(&var) => {
+                    self.used.insert(var);
+                    Kind::Var(var)
+                }
                 None => Kind::Function(
                     self.function_name(term).or_else(|_| self.reject("a bound variable", term))?,
                 ),
@@ -339,8 +344,31 @@ impl<'a> Reader<'a> {
             let (at, patterns, guard) =
                 (it.at(annotations), it.slice(patterns, Self::pattern)?, it.expr(guard)?);
             let guard = (guard.as_atom() != Some(atom::TRUE)).then(|| it.arena.one(guard));
-            Ok(Clause { at, patterns, guard, body: it.expr(body)? })
+            let body = it.expr(body)?;
+            Ok(Clause {
+                at,
+                patterns: it.arena.collect(patterns.iter().map(|&pattern| it.pruned(pattern))),
+                guard,
+                body,
+            })
         })
+    }
+
+    /// Core has no wildcard, but a match need not load what an unused variable stands for.
+    fn pruned(&self, pattern: Pattern<'a>) -> Pattern<'a> {
+        let arena = self.arena;
+        match pattern {
+            Pattern::Var(var) if !self.used.contains(&var) => Pattern::Any,
+            Pattern::Cons(cell) => Pattern::Cons(arena.one(cell.map(|part| self.pruned(part)))),
+            Pattern::Both(&[var, inner]) => Pattern::Both(arena.one([var, self.pruned(inner)])),
+            Pattern::Tuple(parts) => {
+                Pattern::Tuple(arena.collect(parts.iter().map(|&part| self.pruned(part))))
+            }
+            Pattern::Binary(segments) => Pattern::Binary(
+                arena.collect(segments.iter().map(|it| Segment { value: self.pruned(it.value), ..*it })),
+            ),
+            _ => pattern,
+        }
     }
 
     fn pattern(&mut self, term: Term<'a>) -> Result<Pattern<'a>> {
