@@ -52,7 +52,7 @@ fn bad_core_is_refused_with_its_reason() {
             Err(error) => Some(error.to_string()),
         }
     };
-    assert_eq!(refusal("'ok'"), None);
+    assert_eq!(refusal("#{#<1>(8,1,'integer',['big'])}#"), None);
     assert_eq!(refusal("let X = in X").unwrap(), "syntax error before: 'in'");
     assert_eq!(refusal("X").unwrap(), "expected a bound variable, found c_var 'X'");
     assert_eq!(refusal("apply 'g'/0()").unwrap(), "cannot compile f/0: a function is not defined");

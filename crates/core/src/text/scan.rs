@@ -82,7 +82,10 @@ impl<'t> Scanner<'t> {
     }
 
     fn number<'a>(&mut self, heap: &'a Heap, sign: usize) -> Option<Term<'a>> {
-        if let Some((float, len)) = parse_float_prefix(self.rest.as_bytes()) {
+        // `list_to_float` also takes a comma for the point, which here parts two integers.
+        let has_point =
+            self.rest[sign..].trim_start_matches(|next: char| next.is_ascii_digit()).starts_with('.');
+        if has_point && let Some((float, len)) = parse_float_prefix(self.rest.as_bytes()) {
             self.take(len);
             return Some(heap.float(float));
         }
