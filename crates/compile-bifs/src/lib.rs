@@ -37,7 +37,7 @@ pub fn install() -> Result<(), String> {
             preprocess("purlin_compile.erl", &scan::scan_text(SOURCE), &Settings::default(), &environment)
                 .ok()?;
         let forms = Input::Forms(abstract_format::forms_to_term(&heap, &read.forms));
-        match purlin_driver::compile(forms, &[], &environment, &|_| false).ok()?.product {
+        match purlin_driver::compile(forms, None, &[], &environment, &|_| false).ok()?.product {
             Product::Beam(beam) => Some(beam),
             _ => None,
         }
@@ -50,7 +50,7 @@ pub fn install() -> Result<(), String> {
     Ok(())
 }
 
-/// `request` is `{Input, Options, CodePath, NameEncoding, Behaviours}`. The module's specs have the details.
+/// `request` is `{Input, Core, Options, CodePath, NameEncoding, Behaviours}`. The module's specs have the details.
 #[bif("purlin_compile:run/1")]
 fn run<'a>(cx: &'a Context, request: Term<'a>) -> BifResult<'a> {
     let request = OwnedTerm::new(request);
@@ -67,14 +67,11 @@ fn count_hand_over() -> usize {
     COUNT.fetch_add(1, Ordering::Relaxed) + 1
 }
 
+type Request<'a> =
+    (&'a [Term<'a>], Term<'a>, Vec<Term<'a>>, Vec<String>, Atom, Vec<(Atom, Term<'a>, Term<'a>)>);
+
 fn serve(request: Term<'_>) -> Option<Constant> {
-    let (input, options, code_path, encoding, behaviours): (
-        &[Term],
-        Vec<Term>,
-        _,
-        Atom,
-        Vec<(Atom, Term, Term)>,
-    ) = request.decode()?;
+    let (input, core, options, code_path, encoding, behaviours): Request<'_> = request.decode()?;
     let mut environment = Environment::new(code_path);
     environment.latin1_names = encoding == atom!("latin1");
     environment.asks_for_behaviours = true;
@@ -95,14 +92,21 @@ fn serve(request: Term<'_>) -> Option<Constant> {
         }
         _ => return None,
     };
-    Some(match purlin_driver::compile(input, &options, &environment, &|_| false) {
-        Ok(outcome) => Constant(OwnedTerm::build(|heap| finished(heap, &outcome))),
-        Err(Need::OtpCompiler(cause)) => Constant::build((atom!("hand_over"), &cause)),
-        Err(Need::Behaviours(names)) => Constant::build((atom!("behaviours"), names)),
-        Err(Need::Transforms { forms, options, features }) => {
-            Constant::build((atom!("transform"), &forms, &options, features.enabled()))
-        }
-    })
+    Some(
+        match purlin_driver::compile(input, core.as_tuple().and(Some(core)), &options, &environment, &|_| {
+            false
+        }) {
+            Ok(outcome) => Constant(OwnedTerm::build(|heap| finished(heap, &outcome))),
+            Err(Need::OtpCompiler(cause)) => Constant::build((atom!("hand_over"), &cause)),
+            Err(Need::CoreTransforms { core, options }) => {
+                Constant::build((atom!("core_transform"), &core, &options))
+            }
+            Err(Need::Behaviours(names)) => Constant::build((atom!("behaviours"), names)),
+            Err(Need::Transforms { forms, options, features }) => {
+                Constant::build((atom!("transform"), &forms, &options, features.enabled()))
+            }
+        },
+    )
 }
 
 fn finished<'a>(heap: &'a Heap, outcome: &Outcome) -> Term<'a> {
@@ -111,6 +115,7 @@ fn finished<'a>(heap: &'a Heap, outcome: &Outcome) -> Term<'a> {
         Product::Failed => atom::ERROR.term(),
         Product::Done => heap.make((atom::OK, module)),
         Product::Beam(beam) => heap.make((atom::OK, module, heap.binary(beam))),
+        Product::Core(core) => heap.make((atom::OK, module, core)),
         Product::Rule(rule) => heap.make((atom!("rule"), module, heap.binary(rule.as_bytes()))),
     };
     let by_file = |is_error: bool| {

@@ -46,9 +46,10 @@ compile(File, _, {options, Includes, Outdir, _, Defines, Level, Verbose, _, Spec
 -spec format_error(string()) -> string().
 format_error(Text) -> Text.
 
--spec run({input(), list(), CodePath :: [string()], latin1 | utf8, [{module(), answer(), answer()}]}) ->
-    {done, error | {ok, module()} | {ok | rule, module(), binary()}, messages(), messages(), Strict :: boolean()}
+-spec run({input(), cerl:c_module() | none, list(), CodePath :: [string()], latin1 | utf8, [{module(), answer(), answer()}]}) ->
+    {done, error | {ok, module()} | {ok | rule, module(), term()}, messages(), messages(), Strict :: boolean()}
     | {transform, Forms :: list(), Options :: list(), Features :: [atom()]}
+    | {core_transform, cerl:c_module(), Options :: list()}
     | {behaviours, [module()]}
     | {hand_over, Cause :: term()}.
 run(_) -> erlang:nif_error(undefined).
@@ -62,25 +63,38 @@ listed(Option) -> [Option | ?DEFAULTS].
 
 -spec serve(input(), list()) -> compile:comp_ret().
 serve(Input, Options) ->
-    case step(Input, Options, [], []) of
+    case step(Input, none, Options, [], []) of
         {hand_over, Cause} -> hand_over(Input, Options, Cause);
         {done, Product, Errors, Warnings, Strict} -> conclude(Product, Errors, Warnings, Strict, Options)
     end.
 
--spec step(input(), list(), list(), messages()) -> tuple().
-step(Input, Options, Behaviours, Earlier) ->
-    case run({Input, Options, code:get_path(), file:native_name_encoding(), Behaviours}) of
+-spec step(input(), cerl:c_module() | none, list(), list(), messages()) -> tuple().
+step(Input, Core, Options, Behaviours, Earlier) ->
+    case run({Input, Core, Options, code:get_path(), file:native_name_encoding(), Behaviours}) of
         {behaviours, Names} ->
             Answers = [{Name, ask(Name, callbacks), ask(Name, optional_callbacks)} || Name <- Names],
-            step(Input, Options, Answers ++ Behaviours, Earlier);
+            step(Input, Core, Options, Answers ++ Behaviours, Earlier);
         {transform, Forms, All, Features} ->
-            File = case Input of {file, Name} -> Name; _ -> none end,
+            File = case file_of(Input) of "" -> none; Name -> Name end,
             Modules = [Module || {parse_transform, Module} <- All],
-            Told = [{features, Features} | All],
+            %% Not the module's own options: a transform that compiles with them would be run again.
+            Told = [{features, Features} | expanded(Options)],
             Work = fun() -> transform(Modules, without_transforms(Forms), Told, source(Forms), []) end,
             case isolated(Work, Options) of
-                {ok, New, Warnings} -> step({transformed, File, New, Features}, Options, Behaviours, Warnings);
-                {error, Errors, Warnings} -> {done, error, Errors, Warnings, false}
+                {ok, New, Warnings} ->
+                    step({transformed, File, New, Features}, none, Options, Behaviours, Warnings);
+                {error, Errors, Warnings} ->
+                    discard(Input, Options),
+                    {done, error, Errors, Warnings, false}
+            end;
+        {core_transform, Original, All} ->
+            Modules = [Module || {core_transform, Module} <- All],
+            case isolated(fun() -> transform_core(Modules, Original, All) end, Options) of
+                {ok, New} ->
+                    step(Input, New, Options, Behaviours, Earlier);
+                {error, Why} ->
+                    discard(Input, Options),
+                    {done, error, [{file_of(Input), [{none, compile, Why}]}], Earlier, false}
             end;
         {done, _, Errors, Warnings, true} when Earlier =/= [] ->
             discard(Input, Options),
@@ -91,11 +105,22 @@ step(Input, Options, Behaviours, Earlier) ->
             HandOver
     end.
 
-%% A transform's warning fails a strict build, whose .beam file must not stay.
+-spec file_of(input()) -> string().
+file_of({file, File}) -> File;
+file_of({transformed, File, _, _}) when File =/= none -> File;
+file_of(_) -> "".
+
+%% A build that a transform has failed leaves no .beam file.
 -spec discard(input(), list()) -> term().
-discard({transformed, File, _, _}, Options) ->
-    File =:= none orelse lists:member(binary, Options) orelse
-        file:delete(filename:join(proplists:get_value(outdir, Options, "."), filename:basename(File, ".erl") ++ ".beam")).
+discard(Input, Options) ->
+    Beam = filename:basename(file_of(Input), ".erl") ++ ".beam",
+    NoCode = [binary, basic_validation, strong_validation, to_core, to_core0, 'S'],
+    lists:any(fun(Option) -> lists:member(Option, Options) end, NoCode) orelse
+        file:delete(filename:join(proplists:get_value(outdir, Options, "."), Beam)).
+
+-spec expanded(list()) -> list().
+expanded(Options) ->
+    proplists:expand([{report, [report_errors, report_warnings]}, {return, [return_errors, return_warnings]}], Options).
 
 -spec ask(module(), atom()) -> answer().
 ask(Behaviour, Question) ->
@@ -144,6 +169,20 @@ transform([Module | Rest], Forms, Options, File, Warnings) ->
             catch
                 Class:Reason:Stack -> Fail({parse_transform, Module, {Class, Reason, Stack}})
             end
+    end.
+
+-spec transform_core([module()], cerl:c_module(), list()) -> {ok, cerl:c_module()} | {error, term()}.
+transform_core([], Core, _) ->
+    {ok, Core};
+transform_core([Module | Rest], Core, Options) ->
+    try
+        New = Module:core_transform(Core, Options),
+        true = cerl:is_c_module(New),
+        New
+    of
+        Checked -> transform_core(Rest, Checked, Options)
+    catch
+        Class:Reason:Stack -> {error, {core_transform, Module, {Class, Reason, Stack}}}
     end.
 
 %% The forms with no columns, if the transform or the options ask for that.

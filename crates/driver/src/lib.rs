@@ -11,6 +11,7 @@ mod chunks;
 mod docs;
 mod environment;
 pub mod erlc;
+mod generate;
 mod makedep;
 mod options;
 mod pipeline;

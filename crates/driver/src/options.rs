@@ -9,13 +9,12 @@ use purlin_term::{Atom, FromTerm, Term, atom};
 pub struct Options<'a>(pub Vec<Term<'a>>);
 
 /// Those that only OTP's compiler can honour, besides the listings that [`is_foreign`] knows by prefix.
-const FOREIGN: [&str; 26] = [
+const FOREIGN: [&str; 25] = [
     "P",
     "E",
     "beam_debug_info",
     "bin_opt_info",
     "check_ssa",
-    "core_transform",
     "debug_info_key",
     "encrypt_debug_info",
     "eprof",
@@ -68,8 +67,8 @@ fn key(option: Term<'_>) -> &'static str {
 fn is_foreign(option: Term<'_>) -> bool {
     let key = key(option);
     let is_old_release = key.strip_prefix('r').is_some_and(|release| release.parse::<u8>().is_ok());
-    key.starts_with("to_")
-        || key.starts_with("from_")
+    (key.starts_with("to_") || key.starts_with("from_"))
+        && !matches!(key, "to_core" | "to_core0" | "from_core")
         || is_old_release
         || FOREIGN.contains(&key)
         || LISTINGS.contains(&key)
@@ -107,6 +106,10 @@ impl<'a> Options<'a> {
 
     pub fn foreign(&self) -> Option<Term<'a>> {
         self.0.iter().copied().find(|&option| is_foreign(option))
+    }
+
+    pub fn stops_at_core(&self) -> bool {
+        self.has("to_core") || self.has("to_core0")
     }
 
     pub fn lines_only(&self) -> bool {

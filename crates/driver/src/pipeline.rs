@@ -1,8 +1,7 @@
 //! One module, from its source or forms to its product.
 
-use std::io::{self, Write};
+use std::io;
 
-use purlin_compiler::{Arena, Container};
 use purlin_lint::{Finding, Libraries, compile_attributes};
 use purlin_syntax::abstract_format::{Malformed, forms_from_term, forms_to_term};
 use purlin_syntax::ast::{Constant, Form, FormKind};
@@ -33,6 +32,8 @@ pub enum Need {
     OtpCompiler(Constant),
     /// Running the parse transforms among these options.
     Transforms { forms: Constant, options: Constant, features: Features },
+    /// Running the Core transforms among these options.
+    CoreTransforms { core: Constant, options: Constant },
     /// Asking these modules for their callbacks.
     Behaviours(Vec<Atom>),
 }
@@ -44,6 +45,8 @@ pub enum Product {
     /// It has been written, or only checked.
     Done,
     Beam(Vec<u8>),
+    /// A `c_module`.
+    Core(Constant),
     /// A rule for `make` that the caller returns or prints.
     Rule(String),
 }
@@ -58,34 +61,40 @@ pub struct Outcome {
 }
 
 /// Why a job ends early.
-enum Stop {
+pub(crate) enum Stop {
     Failed,
     Need(Need),
 }
 
-struct Job<'a> {
-    environment: &'a Environment,
-    options: Options<'a>,
+pub(crate) struct Job<'a> {
+    pub environment: &'a Environment,
+    pub options: Options<'a>,
     /// The source file, which forms may lack.
-    path: Option<String>,
-    outcome: Outcome,
+    pub path: Option<String>,
+    /// What the transforms of a [`Need::CoreTransforms`] have made.
+    pub transformed_core: Option<Term<'a>>,
+    pub outcome: Outcome,
 }
 
 /// Needs the stack of [`crate::on_compiler_stack`]. `postpones` picks behaviours that must not be looked up yet.
 pub fn compile(
     input: Input<'_>,
+    transformed_core: Option<Term<'_>>,
     options: &[Term<'_>],
     environment: &Environment,
     postpones: &dyn Fn(Atom) -> bool,
 ) -> Result<Outcome, Need> {
+    let options = Options(options.to_vec());
+    let extension = if options.has("from_core") { ".core" } else { ".erl" };
     let path = match input {
         Input::File(name) | Input::Transformed { file: Some(name), .. } => {
-            let file = format!("{}.erl", base_name(name).strip_suffix(".erl").unwrap_or(base_name(name)));
+            let file =
+                format!("{}{extension}", base_name(name).strip_suffix(extension).unwrap_or(base_name(name)));
             Some(if directory_of(name) == "." { file } else { join(directory_of(name), &file) })
         }
         _ => None,
     };
-    let mut job = Job { environment, options: Options(options.to_vec()), path, outcome: Outcome::default() };
+    let mut job = Job { environment, options, path, transformed_core, outcome: Outcome::default() };
     match job.run(input, postpones) {
         Ok(product) => job.outcome.product = product,
         Err(Stop::Need(need)) => return Err(need),
@@ -128,7 +137,7 @@ fn posix(error: &io::Error) -> Atom {
     })
 }
 
-fn list(terms: &[Term<'_>]) -> Constant {
+pub(crate) fn list(terms: &[Term<'_>]) -> Constant {
     let terms: Vec<_> = terms.iter().map(|&term| Constant::new(term)).collect();
     Constant::build(terms.iter().collect::<Vec<_>>())
 }
@@ -138,20 +147,21 @@ fn refuse_foreign(options: &Options<'_>) -> Result<(), Stop> {
 }
 
 impl Job<'_> {
-    fn source_name(&self) -> String {
+    pub fn source_name(&self) -> String {
         let name = self.options.name("source").or(self.path.clone()).unwrap_or_default();
         if self.options.has("absolute_source") { self.environment.absolute(&name) } else { name }
     }
 
-    fn stem(&self) -> Option<&str> {
-        base_name(self.path.as_ref()?).strip_suffix(".erl")
+    pub fn stem(&self) -> Option<&str> {
+        Some(base_name(self.path.as_ref()?).rsplit_once('.')?.0)
     }
 
     /// The file to write, unless the product is to be returned.
-    fn output(&self, extension: &str) -> Option<String> {
+    pub fn output(&self, extension: &str) -> Option<String> {
         let writes_no_code =
             ["basic_validation", "strong_validation", "S"].iter().any(|flag| self.options.has(flag))
-                || self.only_makes_rule();
+                || self.only_makes_rule()
+                || self.options.stops_at_core();
         let is_returned = self.options.has("binary") || extension == "beam" && writes_no_code;
         self.in_outdir(extension).filter(|_| !is_returned)
     }
@@ -165,21 +175,21 @@ impl Job<'_> {
         self.options.has("makedep") && !self.options.has("makedep_side_effect")
     }
 
-    fn fail(&mut self, file: String, problem: Problem) -> Stop {
+    pub fn fail(&mut self, file: String, problem: Problem) -> Stop {
         self.outcome.findings.push(Finding { file, is_error: true, problem });
         Stop::Failed
     }
 
-    fn fail_with(&mut self, file: String, description: impl Describe) -> Stop {
+    pub fn fail_with(&mut self, file: String, description: impl Describe) -> Stop {
         self.fail(file, Problem::new(None, atom!("compile"), description))
     }
 
-    fn check_findings(&self) -> Result<(), Stop> {
+    pub fn check_findings(&self) -> Result<(), Stop> {
         let is_fatal = |finding: &Finding| finding.is_error || self.outcome.fails_on_warnings;
         if self.outcome.findings.iter().any(is_fatal) { Err(Stop::Failed) } else { Ok(()) }
     }
 
-    fn write(&mut self, file: String, bytes: &[u8]) -> Result<Product, Stop> {
+    pub fn write(&mut self, file: String, bytes: &[u8]) -> Result<Product, Stop> {
         let written = self.environment.write(&file, bytes);
         written
             .map(|()| Product::Done)
@@ -212,6 +222,9 @@ impl Job<'_> {
 
     fn run(&mut self, input: Input<'_>, postpones: &dyn Fn(Atom) -> bool) -> Result<Product, Stop> {
         refuse_foreign(&self.options)?;
+        if self.options.has("from_core") {
+            return self.compile_core(&input);
+        }
         let (forms, features) = self.read(&input)?;
         let given = self.options.clone();
         let options = Options(given.0.iter().copied().chain(compile_attributes(&forms)).collect());
@@ -266,7 +279,7 @@ impl Job<'_> {
         };
         let source = (!source.is_empty()).then_some(&*absolute_source);
         let subject = Subject { forms: &forms, given_forms, features, source, documentation };
-        self.generate(subject, &given, &options)
+        self.compile_forms(subject, &given, &options)
     }
 
     fn rule(&mut self, forms: &[Form]) -> Result<Product, Stop> {
@@ -283,65 +296,6 @@ impl Job<'_> {
             Some(None) => Err(Stop::Need(Need::OtpCompiler(Constant::build(atom!("makedep_output"))))),
             Some(Some(file)) => self.write(file, rule.as_bytes()),
             None => self.write(self.in_outdir("Pbeam").unwrap_or_default(), rule.as_bytes()),
-        }
-    }
-
-    fn generate(
-        &mut self,
-        subject: Subject<'_>,
-        given: &Options<'_>,
-        options: &Options<'_>,
-    ) -> Result<Product, Stop> {
-        let arena = Arena::default();
-        let settings = purlin_compiler::Options {
-            export_all: options.has("export_all"),
-            no_strict_record_tests: options.has("no_strict_record_tests"),
-            ..Default::default()
-        };
-        let (core, warnings) = purlin_compiler::to_core(&arena, subject.forms, &settings);
-        let is_wanted = |problem: &Problem| {
-            let kind = problem.description.get().as_tuple().and_then(|parts| parts.first()?.as_atom());
-            !options.has("nowarn_opportunistic")
-                && !kind.is_some_and(|kind| options.has(&format!("nowarn_{kind}")))
-        };
-        let warnings = warnings.into_iter().filter(|(_, problem)| is_wanted(problem));
-        self.outcome.findings.extend(warnings.map(|(file, problem)| Finding {
-            file,
-            is_error: false,
-            problem,
-        }));
-        self.check_findings()?;
-        if options.has("strong_validation") {
-            return Ok(Product::Done);
-        }
-        let assembly = purlin_compiler::generate(&arena, &core).map_err(|error| {
-            self.fail(self.source_name(), Problem::new(None, atom!("purlin_compile"), error.to_string()))
-        })?;
-        if options.has("S") {
-            let Some(file) = self.output("S") else {
-                return Err(Stop::Need(Need::OtpCompiler(Constant::build(atom!("S")))));
-            };
-            return self.write(file, assembly.to_string().as_bytes());
-        }
-        let mut beam = assembly.to_beam(Container {
-            chunks: &subject.chunks(given, options, self.environment),
-            slim: options.has("slim"),
-            no_line_info: options.has("no_line_info") || options.has("slim"),
-            force_line_counters: options.has("force_line_counters"),
-        });
-        if options.has("compressed") {
-            let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-            beam = gzip.write_all(&beam).and_then(|()| gzip.finish()).expect("memory takes every write");
-        }
-        let Some(file) = self.output("beam") else { return Ok(Product::Beam(beam)) };
-        let stem = self.stem().unwrap_or_default().to_owned();
-        match self
-            .outcome
-            .module
-            .filter(|module| module.text() != stem && !options.has("no_error_module_mismatch"))
-        {
-            Some(module) => Err(self.fail_with(file, (atom!("module_name"), module, stem))),
-            None => self.write(file, &beam),
         }
     }
 }

@@ -112,7 +112,7 @@ impl<'m> Linter<'m> {
 
     /// A size sees the variables of `earlier` segments, but none from the rest of the pattern.
     fn size_in_pattern(&mut self, size: &'m Expr, earlier: &HashSet<Atom>, binding: &mut Binding) {
-        if matches!(size.kind, ExprKind::Integer(_)) {
+        if matches!(size.kind, ExprKind::Integer(_) | ExprKind::String(_)) {
             return;
         }
         let (mark, mut is_constant) = (self.variables.mark(), true);

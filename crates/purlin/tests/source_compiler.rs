@@ -1,5 +1,6 @@
 //! `erlc` and the `compile` module, with `PURLIN_COMPILER=purlin`.
 
+#[allow(dead_code)]
 mod support;
 
 use std::fs;
@@ -54,8 +55,18 @@ fn erlc_builds_modules_that_depend_on_each_other() {
             ),
         ],
     );
-    let command =
-        ["erlc", "-DEXTRA=1", "+debug_info", "+brief", "plain.erl", "shape.erl", "double.erl", "doubled.erl"];
+    let command = [
+        "erlc",
+        "-pa",
+        directory.to_str().unwrap(),
+        "-DEXTRA=1",
+        "+debug_info",
+        "+brief",
+        "plain.erl",
+        "shape.erl",
+        "double.erl",
+        "doubled.erl",
+    ];
     assert_eq!(
         output_of(&mut own(&directory, &command)),
         "plain.erl:2:2: Warning: undefined callback function value/0 (behaviour 'shape')\n"
@@ -93,13 +104,37 @@ fn the_compile_module_returns_what_stock_does() {
                  code:load_binary(m, \"\", Beam), \
                  [m:f(1), compile:file(m, [return]), compile:file(m, [return, warnings_as_errors]), \
                   compile:file(none, [return_errors]), compile:file(m, [{parse_transform, none}, return_errors]), \
-                  compile:file(m, [makedep, binary]), compile:file(m, [to_core])]";
+                  compile:file(m, [makedep, binary]), compile:file(m, ['P'])]";
     assert_eq!(
         evaluate(&directory, calls),
         format!(
-            "purlin: hand-over 1 to OTP's compiler, of m because of to_core\n\
+            "purlin: hand-over 1 to OTP's compiler, of m because of 'P'\n\
              [ok,{{ok,m,{unused}}},{{error,[],{unused}}},{{error,[{{\"none.erl\",[{{none,compile,{{epp,enoent}}}}]}}],[]}},\
-             {{error,[{{\"m.erl\",[{{none,compile,{{undef_parse_transform,none}}}}]}}],[]}},{{ok,[],<<\"m.beam: m.erl\\n\">>}},{{ok,m}}]"
+             {{error,[{{\"m.erl\",[{{none,compile,{{undef_parse_transform,none}}}}]}}],[]}},{{ok,[],<<\"m.beam: m.erl\\n\">>}},{{ok,[]}}]"
         )
     );
+}
+
+#[test]
+fn core_erlang_goes_out_and_comes_back() {
+    let answer = "-module(answer).\n-export([core_transform/2]).\ncore_transform(Core, _) ->\n\
+                  cerl_trees:map(fun(T) -> case cerl:is_c_int(T) andalso cerl:int_val(T) of 41 -> cerl:c_int(42); _ -> T end end, Core).\n";
+    let directory = project(
+        "core_erlang",
+        &[("m.erl", "-module(m).\n-export([f/0]).\nf() -> 41.\n"), ("answer.erl", answer)],
+    );
+    let calls = "Run = fun({ok, m, Beam}) -> code:purge(m), code:load_binary(m, \"\", Beam), m:f() end, \
+                 {ok, answer} = compile:file(answer), {ok, m, Core} = compile:file(m, [to_core, binary]), \
+                 {ok, _} = compile:file(m, [to_core]), \
+                 {Run(compile:forms(Core, [from_core])), Run(compile:file(m, [from_core, binary])), \
+                  Run(compile:file(m, [binary, {core_transform, answer}]))}";
+    assert_eq!(evaluate(&directory, calls), "{41,41,42}");
+}
+
+#[test]
+fn a_transform_may_call_the_compiler() {
+    let source = "-module(m).\n-export([f/0]).\n-include_lib(\"stdlib/include/qlc.hrl\").\n\
+                  f() -> qlc:e(qlc:q([X || X <- [1, 2, 3], X > 1])).\n";
+    let directory = project("nested_transform", &[("m.erl", source)]);
+    assert_eq!(evaluate(&directory, "{ok, m, []} = compile:file(m, [return]), m:f()"), "[2,3]");
 }

@@ -143,8 +143,7 @@ impl<'a> Module<'a> {
     {
         let types = self.entries.iter().filter(|entry| entry.kind == atom!("type"));
         let types: HashMap<_, _> = types.map(|entry| (entry.name, entry)).collect();
-        let mut pending: Vec<_> =
-            public.filter(|entry| !entry.notes.is_hidden()).flat_map(|entry| self.types_in(entry)).collect();
+        let mut pending: Vec<_> = public.flat_map(|entry| self.types_in(entry)).collect();
         let (mut reached, mut records) = (HashSet::default(), HashSet::default());
         while let Some(next) = pending.pop() {
             _ = next.try_walk(&mut |part| {
@@ -246,6 +245,8 @@ pub fn chunk(
             || entry.kind == atom!("function") && options.has("export_all")
     };
     let reached = module.types_reached(module.entries.iter().filter(|entry| is_exported(entry)));
+    let in_view = module
+        .types_reached(module.entries.iter().filter(|entry| is_exported(entry) && !entry.notes.is_hidden()));
     let is_reached = |entry: &Entry<'_>| entry.kind == atom!("type") && reached.contains(&entry.name);
     let mut shown: Vec<_> =
         module.entries.iter().rev().filter(|entry| is_exported(entry) || is_reached(entry)).collect();
@@ -272,7 +273,7 @@ pub fn chunk(
             ));
         }
         if entry.notes.is_hidden() && !options.has("nowarn_hidden_doc") && !excused.contains(&entry.name) {
-            if is_reached(entry) {
+            if is_reached(entry) && in_view.contains(&entry.name) {
                 findings.push(warning(
                     entry.file,
                     entry.form.anno,

@@ -38,7 +38,11 @@ pub(super) fn of(entry: &Entry<'_>, spec: Option<&Spec>) -> (String, Option<Text
             format!(
                 "{}({})",
                 print::atom(name),
-                names.into_iter().map(Atom::text).collect::<Vec<_>>().join(", ")
+                names
+                    .into_iter()
+                    .map(|name| name.text().strip_prefix('_').unwrap_or(name.text()))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )
         },
     );

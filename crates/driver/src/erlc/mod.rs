@@ -60,9 +60,7 @@ fn compile_all(words: &[OsString], root: &Path) -> io::Result<Option<Ending>> {
     let libraries = env::var_os("ERL_LIBS").unwrap_or_default();
     let libraries =
         env::split_paths(&libraries).chain([root.join("lib")]).flat_map(|directory| applications(&directory));
-    let environment = Environment::new(
-        path_front.into_iter().chain(libraries).chain([".".to_owned()]).chain(path_back).collect(),
-    );
+    let environment = Environment::new(path_front.into_iter().chain(libraries).chain(path_back).collect());
 
     let terms = || {
         options
@@ -76,6 +74,7 @@ fn compile_all(words: &[OsString], root: &Path) -> io::Result<Option<Ending>> {
         let absolute = environment.absolute(file);
         compile(
             Input::File(absolute.strip_prefix(&here).unwrap_or(&absolute)),
+            None,
             &terms(),
             &environment,
             postpones,
@@ -87,7 +86,7 @@ fn compile_all(words: &[OsString], root: &Path) -> io::Result<Option<Ending>> {
     })?;
     // Those that follow a behaviour from this same command wait for it.
     let for_vm = |result: &Result<Outcome, Need>| {
-        matches!(result, Err(Need::OtpCompiler(_) | Need::Transforms { .. }))
+        matches!(result, Err(Need::OtpCompiler(_) | Need::Transforms { .. } | Need::CoreTransforms { .. }))
     };
     let mut left: Vec<_> =
         files.iter().zip(&results).filter(|(_, result)| for_vm(result)).map(|(file, _)| file).collect();

@@ -4,12 +4,13 @@
 //! description's element 1 as a term, `<1.0>` is an element of that, and a letter after the path picks another
 //! form (see [`render`]).
 
-use purlin_syntax::{Problem, print};
+use purlin_syntax::ast::{BinaryOp, UnaryOp};
+use purlin_syntax::{Problem, builtins, print};
 use purlin_term::{Atom, Term};
 
 const TEXTS: &str = include_str!("texts.txt");
 
-/// What the module's `format_error/1` would give, if it is one of the front end's.
+/// What the module's `format_error/1` would give, if it is one of the compiler's.
 pub fn message(problem: &Problem) -> Option<String> {
     describe(problem.module.text(), problem.description.get())
 }
@@ -23,6 +24,7 @@ fn describe(module: &str, description: Term<'_>) -> Option<String> {
         ("format_error", &[_, call]) => {
             return call.decode().and_then(|(format, values)| format_call(format, values));
         }
+        ("failed" | "nomatch" | "ignored", &[_, inner]) => return describe(module, inner),
         ("epp", &[_, inner]) => return describe("epp", inner).or_else(|| describe("posix", inner)),
         ("bad_removed", &[_, name]) if name.as_tuple()?.iter().copied().any(is_any) => "bad_removed_pattern",
         ("unterminated", &[_, what, head]) => return unterminated(what, &head.decode::<String>()?),
@@ -53,6 +55,9 @@ fn render(value: Term<'_>, form: &str) -> Option<String> {
         ("s", _) => text_of(value)?,
         // With strings shown as such.
         ("p", _) => print::term(value, true),
+        // A map key.
+        ("k", _) if value.is_atom() => format!("'{}'", written(value)),
+        ("k", _) => print::term(value, true),
         // A function.
         ("f", Some(&[name, arity])) => format!("{}/{arity}", written(name)),
         ("f", Some(&[module, name, arity])) => format!("{}:{}/{arity}", written(module), written(name)),
@@ -74,12 +79,36 @@ fn render(value: Term<'_>, form: &str) -> Option<String> {
         ("r", _) => text_of(value)?,
         // A macro's arity, if it has one.
         ("a", _) => value.as_small().map_or(String::new(), |arity| format!("/{arity}")),
+        // A call as a noun, as a verb, and where it has no effect.
+        ("c", Some(&[module, name, arity])) => {
+            call(module, name, arity, ["the call to", "evaluation of operator"])
+        }
+        ("v", Some(&[module, name, arity])) => call(module, name, arity, ["calling", "evaluating operator"]),
+        ("n", Some(&[_, name, _]))
+            if BinaryOp::from_text(name.as_atom()?.text()).is_some_and(BinaryOp::is_comparison) =>
+        {
+            format!("use of operator {}", written(name))
+        }
+        ("n", Some(&[module, name, arity])) => call(module, name, arity, ["the call to"; 2]),
+        // `signed` or `unsigned`, with its article.
+        ("i", _) => format!("{} '{value}'", if text_of(value)?.starts_with('u') { "an" } else { "a" }),
         // An error of the file system.
         ("e", _) => describe("posix", value)?,
         // Advice about a deprecation.
         ("d", _) => describe("advice", value)?,
         _ => written(value),
     })
+}
+
+fn call(module: Term<'_>, name: Term<'_>, arity: Term<'_>, [of_function, of_operator]: [&str; 2]) -> String {
+    let function = format!("{}/{arity}", print::term(name, false));
+    match name.as_atom().filter(|_| module == Atom::named("erlang")).zip(arity.decode::<usize>()) {
+        Some((name, 3)) if name.text() == "make_fun" => "fun construction".to_owned(),
+        Some((name, 1)) if UnaryOp::from_text(name.text()).is_some() => format!("{of_operator} {function}"),
+        Some((name, 2)) if BinaryOp::from_text(name.text()).is_some() => format!("{of_operator} {function}"),
+        Some((name, arity)) if builtins::is_auto_imported(name, arity) => format!("{of_function} {function}"),
+        _ => format!("{of_function} {}:{function}", print::term(module, false)),
+    }
 }
 
 /// An atom, or characters in lists and binaries of any depth.
