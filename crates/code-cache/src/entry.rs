@@ -6,7 +6,8 @@ use purlin_term::Atom;
 use purlin_vm::code::profile::SavedProfile;
 use purlin_vm::code::{self, Function};
 use purlin_vm::native::{
-    Artifact, Effort, Relocation, RelocationKind, Restored, Site, StateTable, Symbol, is_kept_quick,
+    Artifact, Effort, Relocation, RelocationKind, Restored, Site, SourceMap, StateTable, Symbol,
+    is_kept_quick,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,7 @@ struct Entry<'a> {
     fun_entry: usize,
     frame_words: usize,
     sites: Vec<(usize, Site<u32>)>,
+    source: SourceMap<u32>,
     #[serde(with = "serde_bytes")]
     states: &'a [u8],
     state_symbols: Vec<u32>,
@@ -47,6 +49,7 @@ pub fn encode(function: &'static Function, artifact: &Artifact) -> Option<Vec<u8
     let sites = (artifact.sites.iter())
         .map(|(offset, site)| Some((*offset, site.renamed(|function| namer.index(function.into()))?)))
         .collect::<Option<_>>()?;
+    let source = artifact.source.renamed(|function| namer.index(function.into()))?;
     let state_symbols =
         artifact.states.symbols.iter().map(|&symbol| namer.index(symbol)).collect::<Option<_>>()?;
     let profiled = function.code().instructions.iter().filter(|_| artifact.effort.speculate);
@@ -69,6 +72,7 @@ pub fn encode(function: &'static Function, artifact: &Artifact) -> Option<Vec<u8
         fun_entry,
         frame_words,
         sites,
+        source,
         states,
         state_symbols,
         calls,
@@ -102,6 +106,7 @@ pub unsafe fn decode(function: &'static Function, bytes: &[u8]) -> Option<Restor
         fun_entry,
         frame_words,
         sites,
+        source,
         states,
         state_symbols,
         calls,
@@ -130,6 +135,7 @@ pub unsafe fn decode(function: &'static Function, bytes: &[u8]) -> Option<Restor
         fun_entry,
         frame_words,
         sites,
+        source: source.renamed(|index| symbol(index)?.try_into().ok())?,
         states: StateTable { bytes: states.to_vec(), symbols },
         inlined,
     };

@@ -10,4 +10,4 @@ mod store;
 mod table;
 
 pub use persistent::each_persistent_term;
-pub use registry::{describe, memory_bytes, table_count};
+pub use registry::{Summary, describe, memory_bytes, summaries, table_count};

@@ -70,6 +70,23 @@ pub fn describe() -> String {
     all().iter().map(section).collect()
 }
 
+pub struct Summary {
+    pub name: purlin_term::Atom,
+    pub owner: Pid,
+    pub kind: String,
+    pub objects: usize,
+    pub bytes: usize,
+}
+
+pub fn summaries() -> Vec<Summary> {
+    let summary = |table: &Handle<'_>| {
+        let Access { name, owner, .. } = table.state.read().access;
+        let (objects, bytes) = (table.total(Store::len), 8 * table.total(Store::words));
+        Summary { name, owner, kind: table.kind.name().to_string(), objects, bytes }
+    };
+    all().iter().map(summary).collect()
+}
+
 pub fn memory_bytes() -> usize {
     all().iter().map(|table| 8 * table.total(Store::words)).sum()
 }

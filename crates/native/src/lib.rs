@@ -1,6 +1,7 @@
 //! The native-code compiler: bytecode, SSA, low-level IR, register allocation, x86-64.
 
 mod build;
+pub mod explain;
 mod lir;
 mod x64;
 
@@ -51,7 +52,7 @@ fn compile(function: &'static Function, effort: Effort) -> Option<Artifact> {
         return None;
     }
     let effort = Effort { trust: if is_on("pruning") { effort.trust } else { u32::MAX }, ..effort };
-    let (mut ssa, tables) = build::build(function, effort);
+    let (mut ssa, tables) = build::build(function, effort, false);
     let verify = |ssa: &purlin_ssa::Function, stage: &str| {
         if debugging.verify
             && let Err(fault) = purlin_ssa::verify(ssa)

@@ -22,6 +22,7 @@ pub struct Launch {
     pub gc_stress: bool,
     /// Whether Purlin's source compiler serves the `compile` module.
     pub own_compiler: bool,
+    pub can_attach: bool,
 }
 
 /// The `+X` flags. `None` leaves the runtime's default.

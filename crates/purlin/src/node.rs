@@ -38,6 +38,9 @@ pub fn start(launch: Launch) -> ExitCode {
     scheduler::DIRTY_CPU.set_stack_bytes(dirty_cpu);
     scheduler::DIRTY_IO.set_stack_bytes(dirty_io);
     scheduler::set_trim_hook(|all| crate::allocator::trim(all));
+    launch.can_attach.then(purlin_attach::listen);
+    variable(purlin_inspect::profile::DIRECTORY_VARIABLE)
+        .inspect(|path| purlin_attach::profile_into(path.as_ref()));
     let Err(error) = purlin_vm::boot(&BootSettings {
         preloaded: launch.preloaded,
         init_arguments: launch.init_arguments,
@@ -83,6 +86,7 @@ fn install_compiler(launch: &Launch) -> Result<(), String> {
         && debugging.print.is_none();
     let archive = is_usual.then(|| Box::new(CodeCache::new(crate::settings::code_cache())) as _);
     let perf_map = launch.emulator.flags.iter().any(|(name, value)| name == "JPperf" && value != "false");
+    perf_map.then(native::use_anonymous_memory);
     let backend = backend(debugging)?;
     // SAFETY: it is Purlin's own back end, and the node has not started.
     unsafe { native::install(backend, native::Settings { mode, quick, perf_map, archive }) };

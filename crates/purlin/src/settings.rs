@@ -14,6 +14,7 @@ pub struct Settings {
     pub own_compiler: bool,
     pub jit: JitMode,
     pub gc_stress: bool,
+    pub can_attach: bool,
 }
 
 impl Settings {
@@ -23,6 +24,7 @@ impl Settings {
             own_compiler: choice("PURLIN_COMPILER", &[("otp", false), ("purlin", true)])?,
             jit: choice("PURLIN_JIT", &[("auto", Auto), ("off", Off), ("eager", Eager), ("stress", Stress)])?,
             gc_stress: choice("PURLIN_GC_STRESS", &[("0", false), ("1", true)])?,
+            can_attach: choice("PURLIN_ATTACH", &[("on", true), ("off", false)])?,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The listing of a loaded function that `erts_debug:df/1` and the compiler's `to_dis` write.
 
-use purlin_beamfile::Operand;
-use purlin_term::{Atom, Term, atom};
+use purlin_beamfile::{Instruction, Operand};
+use purlin_term::{Atom, Heap, Term, atom};
 use purlin_vm::code::{self, Module};
 use purlin_vm::{BifResult, Context, Raise, bif};
 
@@ -18,24 +18,26 @@ fn disassemble<'a>(cx: &'a Context, what: Term<'a>) -> BifResult<'a> {
         let index =
             module.functions.iter().position(|function| (function.name, function.arity) == (name, arity))?;
         let instructions = module.file.decode(&module.file.functions[index]);
-        let lines = instructions
-            .iter()
-            .map(|each| format!("{} {}\n", each.opcode.name(), all(cx, &module, &each.operands)));
+        let lines = instructions.iter().map(|each| instruction_text(cx, &module, each) + "\n");
         Some(lines.collect::<String>())
     });
     Ok(listing.map_or(atom!("undef").term(), |listing| cx.make((END, cx.binary(listing.as_bytes()), what))))
 }
 
-fn all(cx: &Context, module: &Module, operands: &[Operand]) -> String {
+pub fn instruction_text(heap: &Heap, module: &Module, instruction: &Instruction) -> String {
+    format!("{} {}", instruction.opcode.name(), all(heap, module, &instruction.operands))
+}
+
+fn all(heap: &Heap, module: &Module, operands: &[Operand]) -> String {
     let text = |operand: &Operand| match operand {
         Operand::X(index, _) => format!("x({index})"),
         Operand::Y(index, _) => format!("y({index})"),
         Operand::FloatRegister(index) => format!("fr({index})"),
         Operand::Label(index) => format!("f({index})"),
-        Operand::List(elements) => format!("[{}]", all(cx, module, elements)),
+        Operand::List(elements) => format!("[{}]", all(heap, module, elements)),
         Operand::Alloc { words, floats, funs } => format!("alloc({words}, {floats}, {funs})"),
         Operand::Unsigned(value) => value.to_string(),
-        constant => format!("`{}`", module.constant(cx, constant)),
+        constant => format!("`{}`", module.constant(heap, constant)),
     };
     operands.iter().map(text).collect::<Vec<_>>().join(" ")
 }

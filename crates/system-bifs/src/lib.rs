@@ -19,5 +19,7 @@ mod test_hooks;
 mod thread_times;
 
 pub use break_menu::show as show_break_menu;
+pub use disassembly::instruction_text;
 pub use info::TAINTS;
+pub use memory::{Sizes, process_bytes};
 pub use settings::{Settings, configure, get as settings};

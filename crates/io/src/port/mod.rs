@@ -89,6 +89,26 @@ pub fn describe() -> String {
     sections.collect()
 }
 
+pub struct Summary {
+    pub id: Port,
+    pub name: String,
+    pub owner: Pid,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    pub bytes_queued: usize,
+}
+
+pub fn summaries() -> Vec<Summary> {
+    let ports: Vec<_> = TABLE.read().values().cloned().collect();
+    let summaries = ports.iter().filter_map(|port| {
+        let (owner, bytes_in, bytes_out) =
+            port.with_state(|state| (state.owner, state.bytes_in, state.bytes_out))?;
+        let (name, bytes_queued) = (String::from_utf8_lossy(&port.name).into(), port.driver.queue_size());
+        Some(Summary { id: port.id, name, owner, bytes_in, bytes_out, bytes_queued })
+    });
+    summaries.collect()
+}
+
 /// Sends data to a port for `caller`, or else for its owner. False if it is closed.
 pub fn command(id: Port, caller: Option<Pid>, data: &[u8]) -> bool {
     let found = find(id).and_then(|port| Some((port.with_state(|state| state.owner)?, port)));

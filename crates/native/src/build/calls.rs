@@ -12,7 +12,7 @@ use purlin_vm::native::{Handler, Symbol, is_kept_quick};
 
 use super::flow::Flow;
 use super::state::Suspended;
-use super::{Builder, Instance, pruning};
+use super::{Builder, Instance, Refusal, pruning};
 
 /// Sizes are in bytecode instructions.
 pub const INLINING_BUDGET: usize = 300;
@@ -239,17 +239,23 @@ impl Builder {
     }
 
     fn should_inline(&mut self, function: &'static Function, args: &[Value]) -> bool {
+        let outcome = self.judge_inlining(function, args);
+        self.tables.origins.decide(function, outcome);
+        outcome.is_ok()
+    }
+
+    fn judge_inlining(&mut self, function: &'static Function, args: &[Value]) -> Result<(), Refusal> {
         let instruction = self.instruction();
-        if !function.has_code()
-            || function.code().instructions.len() > LARGEST_LOOKED_AT
-            || !self.effort.speculate
-            || is_kept_quick(function.module().name)
-            || function.must_be_interpreted()
-            || !instruction.has_run()
-            || self.loops.len() > DEEPEST_NESTING
-        {
-            return false;
-        }
+        match () {
+            _ if !self.effort.speculate || is_kept_quick(function.module().name) => Err(Refusal::Quick),
+            _ if !function.has_code() || !instruction.has_run() => Err(Refusal::NeverRan),
+            _ if function.must_be_interpreted() => Err(Refusal::Traced),
+            _ if self.loops.len() > DEEPEST_NESTING => Err(Refusal::TooDeep),
+            _ => match function.code().instructions.len() {
+                size if size > LARGEST_LOOKED_AT => Err(Refusal::TooLarge { size, limit: LARGEST_LOOKED_AT }),
+                _ => Ok(()),
+            },
+        }?;
         let size = self.size_of(function);
         let copies = self.loops.iter().filter(|active| std::ptr::eq(active.function, function)).count();
         let passes_fun = args.iter().any(|&arg| self.known_fun(arg).is_some());
@@ -262,13 +268,16 @@ impl Builder {
             _ => 0,
         };
         if size > largest.min(self.budget) {
-            return false;
+            return Err(Refusal::TooLarge { size, limit: largest.min(self.budget) });
         }
         let flow = self.flow_of(function);
-        !flow.has_receive
-            && (!flow.calls_itself_last && !flow.builds_list
-                || passes_fun && copies == 0
-                || !flow.builds_list && (size <= TINY || copies == 1))
+        if flow.has_receive {
+            return Err(Refusal::Receives);
+        }
+        let pays = !flow.calls_itself_last && !flow.builds_list
+            || passes_fun && copies == 0
+            || !flow.builds_list && (size <= TINY || copies == 1);
+        pays.then_some(()).ok_or(Refusal::Loops)
     }
 
     fn call_function(&mut self, function: &'static Function, args: &[Value], is_tail: bool) {
@@ -309,7 +318,9 @@ impl Builder {
         let next = self.now.position + 1;
         let caller = self.frame_at(next, true);
         self.callers.push(caller);
+        let outer = self.tables.origins.caller.replace(self.tables.origins.current);
         self.body(function, args);
+        self.tables.origins.caller = outer;
         let Some(Suspended { returns, catches, .. }) = self.callers.pop() else { return };
         catches.into_iter().for_each(|catch| self.enter_handler(catch));
         for (block, result) in returns {

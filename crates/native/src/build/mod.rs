@@ -11,6 +11,7 @@ mod flow;
 mod helpers;
 mod keyed;
 mod lists;
+mod origins;
 mod predicates;
 mod pruning;
 mod selection;
@@ -36,6 +37,7 @@ use crate::is_on;
 use calls::Loop;
 use control::Edge;
 use flow::Flow;
+pub use origins::{Origins, Refusal};
 pub use state::Shape;
 use state::{Registers, Suspended};
 
@@ -49,6 +51,7 @@ pub struct Tables {
     pub shapes: Vec<Shape>,
     /// The other modules that code was inlined from.
     pub inlined: Vec<Arc<Module>>,
+    pub origins: Origins,
 }
 
 /// One copy of a function's body, being translated.
@@ -105,7 +108,10 @@ struct Builder {
     budget: usize,
 }
 
-pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tables) {
+pub fn build(function: &'static Function, effort: Effort, notes_decisions: bool) -> (ssa::Function, Tables) {
+    let mut tables = Tables::default();
+    tables.origins.decisions = notes_decisions.then(Vec::new);
+    tables.origins.move_to(function, 0, 0);
     let mut ssa = ssa::Function::default();
     let block = ssa.new_block(false);
     ssa.new_block(true);
@@ -113,7 +119,7 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
     let flow = Rc::new(Flow::of(function));
     let mut builder = Builder {
         ssa,
-        tables: Tables::default(),
+        tables,
         root: function,
         effort,
         types: Vec::new(),
@@ -138,6 +144,7 @@ pub fn build(function: &'static Function, effort: Effort) -> (ssa::Function, Tab
         budget: if is_on("inlining") { calls::INLINING_BUDGET } else { 0 },
     };
     builder.body(function, &arguments);
+    builder.tables.origins.close(builder.ssa.values.len());
     (builder.ssa, builder.tables)
 }
 
@@ -253,6 +260,7 @@ impl Builder {
 
     fn translate(&mut self) {
         use bytecode::Op as Bytecode;
+        self.tables.origins.move_to(self.now.function, self.now.position, self.ssa.values.len());
         self.assume_noted_types();
         self.cursor_before = self.now.registers.cursor;
         let op = self.instruction().op;

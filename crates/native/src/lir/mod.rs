@@ -91,7 +91,7 @@ pub enum Condition {
     HasTime,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Target {
     Itself,
     /// A function or a callable, whose first word is its entry.
@@ -101,7 +101,7 @@ pub enum Target {
     Fun(usize),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Op {
     /// Defines the arguments that come in registers, which are listed as its inputs.
     Entry,
@@ -181,6 +181,8 @@ pub struct Inst {
     pub state: Option<(u32, SiteKind)>,
     /// For a call, the terms that outlive it and that are not in its state.
     pub other_roots: Vec<VReg>,
+    /// The value that it was lowered from.
+    pub origin: purlin_ssa::Value,
 }
 
 /// A checkpoint, in terms of virtual registers.

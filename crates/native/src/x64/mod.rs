@@ -7,7 +7,7 @@ mod stubs;
 
 pub use convention::{ARGUMENTS, machine};
 pub use emit::emit;
-pub use stubs::install_stubs;
+pub use stubs::{Stub, install_stubs};
 
 #[cfg(target_arch = "x86_64")]
 pub fn is_supported() -> bool {

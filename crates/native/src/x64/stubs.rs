@@ -11,7 +11,7 @@ use super::assembler::*;
 use super::convention::{ARGUMENTS, CONTEXT, HEAP, REDUCTIONS, SCRATCH};
 
 /// The stubs that compiled functions use. All but `Exit` take what they are to call in the scratch register.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Stub {
     /// Has the runtime call a function, after yielding or growing the stack.
     CallFunction,

@@ -29,17 +29,20 @@ pub fn shims(directory: &Path) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// `words` is a program and its arguments. Returns only if it cannot be started.
-pub fn exec(words: &[OsString]) -> Result<ExitCode> {
+/// `words` is a program and its arguments, which will find the links first on `PATH`.
+pub fn command(words: &[OsString]) -> Result<Command> {
     Settings::from_environment()?;
     let root = settings::root()?;
     let inherited = variable("PATH");
     let path = [root.directory.join("bin")].into_iter().chain(inherited.iter().flat_map(env::split_paths));
-    let error = Command::new(&words[0])
-        .args(&words[1..])
-        .env("PATH", env::join_paths(path)?)
-        .envs(settings::for_children())
-        .exec();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env("PATH", env::join_paths(path)?).envs(settings::for_children());
+    Ok(command)
+}
+
+/// Returns only if the program cannot be started.
+pub fn exec(words: &[OsString]) -> Result<ExitCode> {
+    let error = command(words)?.exec();
     eprintln!("purlin: {}: {error}", words[0].display());
     // The codes that a shell gives.
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))

@@ -2,6 +2,7 @@
 
 mod erlc;
 mod escript;
+mod inspect;
 mod links;
 mod precompile;
 mod run;
@@ -23,6 +24,7 @@ Environment:
   PURLIN_COMPILER   Which compiler reads Erlang source: otp (default) or purlin
   PURLIN_JIT        auto (default), off, eager or stress
   PURLIN_JIT_QUICK  Modules, with commas between, that are compiled but not optimized; or all
+  PURLIN_ATTACH     on (default), or off to keep top, profile and explain out of a node
   PURLIN_GC_STRESS  1 collects garbage at every safepoint";
 
 pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
@@ -49,6 +51,9 @@ pub fn dispatch(arguments: &[OsString]) -> Result<ExitCode> {
             precompile::precompile(matches.get_one::<PathBuf>("DIR").expect("DIR is required"))
         }
         Some(("shims", matches)) => links::shims(matches.get_one::<PathBuf>("DIR").expect("DIR is required")),
+        Some(("top", matches)) => inspect::top(matches),
+        Some(("profile", matches)) => inspect::profile(matches),
+        Some(("explain", matches)) => inspect::explain(matches),
         _ => Err("the command must be the first argument".into()),
     }
 }
@@ -103,4 +108,5 @@ fn interface() -> Command {
                 .arg(Arg::new("DIR").required(true).value_parser(value_parser!(PathBuf))),
             Command::new("exec").about("Run a command with those links first on PATH").arg(words("COMMAND")),
         ])
+        .subcommands(inspect::interfaces())
 }

@@ -110,6 +110,7 @@ impl Erl {
             own_compiler: settings.own_compiler,
 
             gc_stress: settings.gc_stress,
+            can_attach: settings.can_attach,
         }))
     }
 }

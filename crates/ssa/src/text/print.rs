@@ -59,3 +59,9 @@ impl fmt::Display for Function {
         Ok(())
     }
 }
+
+impl fmt::Debug for crate::FloatOp {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&spell(self))
+    }
+}

@@ -96,6 +96,11 @@ impl Function {
         self.tiering.calls()
     }
 
+    /// What its latest native code was made with, or else what its first optimized code would be.
+    pub fn effort(&self) -> native::Effort {
+        self.tiering.latest_effort(self)
+    }
+
     /// Whether it has been called, and so has bytecode already.
     pub fn has_code(&self) -> bool {
         self.code.get().is_some()
@@ -106,7 +111,8 @@ impl Function {
         self.module().file.location(self.line_operand(position)?)
     }
 
-    pub(crate) fn line_operand(&self, position: Position) -> Option<u32> {
+    /// Instructions of one line have the same.
+    pub fn line_operand(&self, position: Position) -> Option<u32> {
         let lines = &self.code().lines;
         Some(lines[..lines.partition_point(|line| line.0 <= position)].last()?.1)
     }

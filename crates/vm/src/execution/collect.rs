@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use purlin_term::memory::{Collector, OldSpace, SharedBinary};
 
-use super::Context;
+use super::{Context, sampling};
 use crate::observer::{Event, kinds};
 use crate::scheduler::activity::{self, Activity};
 
@@ -257,6 +257,9 @@ impl Context {
             self.enforce_heap_limit(overflow);
         }
         self.observe(kinds::COLLECTIONS, || Event::CollectionEnd { is_full, reclaimed });
+        if sampling::has_tick() {
+            self.report_tick(None);
+        }
         if needs_recount {
             self.collect_with(Collection::Full, live, need);
         }

@@ -28,7 +28,10 @@ impl Context {
                 site.owner.tiering.count_yield(site.owner);
                 return Next::Function(innermost.function);
             }
-            SiteKind::GuessedWrong => site.owner.tiering.count_wrong_guess(site.owner, site.generation),
+            SiteKind::GuessedWrong => {
+                site.state.get().count_wrong_guess();
+                site.owner.tiering.count_wrong_guess(site.owner, site.generation);
+            }
             SiteKind::Call | SiteKind::Raises => (),
         }
         Next::Return

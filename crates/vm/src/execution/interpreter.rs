@@ -9,7 +9,7 @@ use purlin_term::{Term, atom, order};
 use super::collect::is_stressed;
 use super::dispatch::{Next, Step};
 use super::stack::Caller;
-use super::{Collection, Context};
+use super::{Collection, Context, sampling};
 use crate::bif::Arguments;
 use crate::code::bytecode::*;
 use crate::code::{Function, profile, watch};
@@ -93,6 +93,7 @@ impl Banks {
 impl Context {
     /// Runs `function` from `position`, with its `slots` Y registers on top of the stack, and goes on
     /// through calls and returns for as long as they lead to interpreted code.
+    #[inline(never)]
     pub(super) fn interpret(
         &mut self,
         mut function: &'static Function,
@@ -269,6 +270,9 @@ impl Context {
                         return self.throw(self.take_raise().0, call);
                     }
                     Op::Call { callee, arity } | Op::TailCall { callee, arity } => {
+                        if sampling::has_tick() {
+                            self.report_tick(Some((function, position, slots)));
+                        }
                         let next = match callee {
                             Callee::Local(index) => {
                                 Next::Function(&function.module().functions[index as usize])
@@ -314,6 +318,9 @@ impl Context {
                         continue 'function;
                     }
                     Op::Return => {
+                        if sampling::has_tick() {
+                            self.report_tick(Some((function, position, slots)));
+                        }
                         if !cx.has_room(0) {
                             self.collect_with(Collection::Minor, 1, 0);
                         }

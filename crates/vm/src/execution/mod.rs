@@ -10,6 +10,7 @@ mod dispatch;
 mod exception;
 mod exits;
 mod interpreter;
+pub mod sampling;
 mod saved_calls;
 mod stack;
 pub mod trace;

@@ -180,6 +180,16 @@ impl Stack {
         Frames { start: self.pointer as *mut u64, barriers: &self.barriers, passed: None }
     }
 
+    /// # Safety
+    /// A suspended frame of this stack starts there, and no barrier is above it.
+    pub unsafe fn frames_from(&self, start: *mut u64) -> Frames<'_> {
+        Frames { start, barriers: &self.barriers, passed: None }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.memory.as_ptr_range().contains(&(address as *const _))
+    }
+
     pub fn depth_of(&self, frame: &Frame) -> usize {
         (self.memory.as_ptr_range().end as usize - frame.start as usize) / 8
     }

@@ -187,6 +187,22 @@ impl Context {
         build(self, capture(self, Class::Error, entry, None, &mut Repeats::new()))
     }
 
+    /// The innermost functions as text, with their lines. A recursion shows once.
+    pub fn describe_stack(&self, most: usize) -> Vec<String> {
+        const MOST_FRAMES: usize = 10_000;
+        let mut active: Vec<_> =
+            self.stack.frames().take(MOST_FRAMES).flat_map(|it| it.activations()).collect();
+        active.dedup_by_key(|(function, position)| (std::ptr::from_ref(*function), *position));
+        let describe = |(function, position): (&Function, Position)| match function
+            .location(position.saturating_sub(1))
+        {
+            Some((file, line)) => format!("{function} ({file}:{line})"),
+            None => function.to_string(),
+        };
+        let entering = self.entering().map(|(module, name, arity)| format!("{module}:{name}/{arity}"));
+        entering.into_iter().chain(active.into_iter().map(describe)).take(most).collect()
+    }
+
     /// Whether the process is running the old code of `module`, as `check_process_code` asks.
     pub fn runs_old_code(&mut self, module: Atom) -> bool {
         let versions = code::versions(module);

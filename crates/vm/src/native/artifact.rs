@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use purlin_term::callable::CallableName;
 use purlin_term::{Callable, Term};
 
-use super::{Effort, Executable, Site, StateTable};
+use super::{Effort, Executable, Layout, Site, SourceMap, StateTable};
 use crate::Bif;
 use crate::code::{Function, Module};
 
@@ -35,6 +36,25 @@ impl Symbol {
             Symbol::BifEntry(bif) => bif.entry as usize,
             Symbol::AtomHashes => purlin_term::atom::hash_table_address(),
             Symbol::Stub(number) => stubs[number as usize],
+        }
+    }
+}
+
+impl std::fmt::Debug for Symbol {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Symbol::Term(term) => write!(out, "{term}"),
+            Symbol::Callable(Callable { module, name, arity, .. }) => match name {
+                CallableName::Export(name) => write!(out, "{module}:{name}/{arity}"),
+                CallableName::Lambda(lambda) => write!(out, "fun {} of {module}", lambda.index),
+            },
+            Symbol::Function(function) => write!(out, "{function}"),
+            Symbol::Bif(bif) | Symbol::BifEntry(bif) if bif.is_internal() => out.write_str(bif.name),
+            Symbol::Bif(bif) | Symbol::BifEntry(bif) => {
+                write!(out, "{}:{}/{}", bif.module, bif.name, bif.arity)
+            }
+            Symbol::AtomHashes => out.write_str("atom hashes"),
+            Symbol::Stub(number) => write!(out, "stub {number}"),
         }
     }
 }
@@ -85,6 +105,7 @@ pub struct Artifact {
     /// By the offset of the return address. No two are within eight bytes.
     pub sites: Vec<(usize, Site)>,
     pub states: StateTable,
+    pub source: SourceMap,
     /// The other modules whose functions or literals the code refers to.
     pub inlined: Vec<Arc<Module>>,
 }
@@ -95,7 +116,8 @@ pub(crate) struct NativeCode {
     pub fun_entry: usize,
     pub frame_words: usize,
     _memory: Executable,
-    _sites: Vec<(usize, Site)>,
+    _layout: Box<Layout>,
+    pub sites: Vec<(usize, Site)>,
     pub inlined: Vec<Arc<Module>>,
 }
 
@@ -111,7 +133,8 @@ impl Artifact {
             mut sites,
             states,
             inlined,
-            ..
+            source,
+            effort,
         } = self;
         let states = Arc::new(states);
         sites.shrink_to_fit();
@@ -129,12 +152,15 @@ impl Artifact {
         }
         memory.write(&bytes).ok()?;
         sites.iter().for_each(|(offset, site)| memory.register(*offset, site));
+        let layout = Box::new(Layout { start, frame_words, is_optimized: effort.speculate, source });
+        memory.describe(&layout);
         Some(NativeCode {
             entry: start + entry,
             fun_entry: start + fun_entry,
             frame_words,
             _memory: memory,
-            _sites: sites,
+            _layout: layout,
+            sites,
             inlined,
         })
     }

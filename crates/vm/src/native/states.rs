@@ -1,6 +1,7 @@
 //! How to get the interpreter's registers back at each site. There are many sites and few are ever left
 //! from, so each stays packed in a few bytes until it is.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -12,6 +13,14 @@ pub struct State {
     /// Indexes into `values`. For each frame: the Y registers from the last, the X registers, the float registers.
     pub registers: Box<[u32]>,
     pub values: Box<[Recipe]>,
+    wrong_guesses: AtomicU32,
+}
+
+impl State {
+    /// The count races, and need not be exact.
+    pub fn count_wrong_guess(&self) {
+        self.wrong_guesses.store(self.wrong_guesses.load(Relaxed).saturating_add(1), Relaxed);
+    }
 }
 
 /// A recipe whose symbols are indexes into those of its table.
@@ -79,12 +88,17 @@ impl PackedState {
         self.unpacked.get_or_init(|| Box::new(self.unpack().expect("this build packed and linked it")))
     }
 
+    /// None if its site has never been left from.
+    pub(super) fn wrong_guesses(&self) -> Option<u32> {
+        Some(self.unpacked.get()?.wrong_guesses.load(Relaxed))
+    }
+
     fn unpack(&self) -> Option<State> {
         let table = self.table.as_ref()?;
         let ((registers, values), _): ((_, Vec<Numbered>), _) =
             postcard::take_from_bytes(&table.bytes[self.offset as usize..]).ok()?;
         let mut symbol = |index: u32| table.symbols.get(index as usize).copied();
         let values = values.into_iter().map(|value| value.converted(|place| place, &mut symbol));
-        Some(State { registers, values: values.collect::<Option<_>>()? })
+        Some(State { registers, values: values.collect::<Option<_>>()?, wrong_guesses: 0.into() })
     }
 }

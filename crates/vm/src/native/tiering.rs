@@ -56,6 +56,16 @@ fn compile_counted(installed: &Installed, function: &'static Function, effort: E
     Some(artifact)
 }
 
+fn full_effort(generation: u32) -> Effort {
+    let is_stressed = installed().is_some_and(|installed| installed.settings.mode == JitMode::Stress);
+    let trust = match generation {
+        PRUNING_GENERATIONS.. => u32::MAX,
+        _ if is_stressed => 1,
+        _ => 64,
+    };
+    Effort { generation, speculate: generation < SPECULATIVE_GENERATIONS, trust, ..Effort::QUICK }
+}
+
 pub(super) fn start(mode: JitMode) {
     let threshold = match mode {
         JitMode::Auto => CALLS_BEFORE_COMPILING,
@@ -100,6 +110,13 @@ impl Tiering {
 
     pub fn calls(&self) -> u32 {
         self.calls.load(Relaxed)
+    }
+
+    pub fn latest_effort(&self, function: &Function) -> Effort {
+        match is_kept_quick(function.module().name) {
+            true => Effort::QUICK,
+            false => full_effort(self.generation.load(Relaxed).saturating_sub(1)),
+        }
     }
 
     /// What it has cost in the interpreter so far.
@@ -258,16 +275,11 @@ impl Tiering {
     pub(super) fn compile(&self, function: &'static Function, is_in_a_hurry: bool) -> bool {
         let Some(installed) = installed() else { return false };
         let (generation, round) = (self.generation.load(Relaxed), watch::round());
-        let trust = match installed.settings.mode {
-            JitMode::Stress => 1,
-            _ => 64,
-        };
         let effort = match generation {
             _ if is_kept_quick(function.module().name) => Effort::QUICK,
             0 if self.restore(installed, function, false) => return false,
             0 if is_in_a_hurry => Effort::PROVISIONAL,
-            0..PRUNING_GENERATIONS => Effort { speculate: true, trust, ..Effort::QUICK },
-            _ => Effort { speculate: generation < SPECULATIVE_GENERATIONS, ..Effort::QUICK },
+            _ => full_effort(generation),
         };
         if let Some(artifact) = compile_counted(installed, function, Effort { generation, ..effort }) {
             if !watch::is_anything_watched() {

@@ -136,6 +136,11 @@ impl Context {
         self.list(mailbox.iter().map(|message| self.copy(message)))
     }
 
+    /// What `look` makes of the first messages that need no decoding.
+    pub fn first_messages<T>(&self, count: usize, look: impl FnMut(Term<'_>) -> T) -> Vec<T> {
+        self.process().mailbox.borrow().iter().take(count).map(look).collect()
+    }
+
     /// Removes the first message that `matches`, and says whether there was one.
     pub fn flush_message(&self, matches: impl FnMut(Term<'_>) -> bool) -> bool {
         self.process().mailbox.borrow_mut().remove_first(matches)

@@ -14,7 +14,7 @@ use purlin_term::{Atom, Pid};
 use super::{Process, Signal};
 use crate::brief_lock::BriefLock;
 use crate::observer::kinds;
-use crate::scheduler;
+use crate::{Context, scheduler};
 
 const INDEX_BITS: u32 = 28;
 const PID_BITS: u32 = 56;
@@ -269,6 +269,17 @@ pub(super) fn unpark(pid: Pid) -> Option<Box<Process>> {
 pub fn message_count_of_sleeper(pid: Pid) -> Option<usize> {
     let state = slot_of(pid)?.state.lock();
     state.parked.as_ref().filter(|process| process.pid == pid).map(|process| process.message_count())
+}
+
+/// Shows `look` a sleeping process without waking it. Senders wait meanwhile, so `look` must be brief, and must
+/// not use this table. `cx` has entered no process.
+pub fn look_at_sleeper<T>(pid: Pid, cx: &mut Context, look: impl FnOnce(&Context) -> T) -> Option<T> {
+    let mut state = slot_of(pid)?.state.lock();
+    // The code of a fun is safe to look at only in a time slice.
+    cx.enter(state.parked.take_if(|process| process.pid == pid && !process.execution.is_calling_fun())?);
+    let seen = look(cx);
+    state.parked = Some(cx.leave());
+    Some(seen)
 }
 
 /// Leaves the process in its slot until a signal comes, or gives it back if one has.

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock, mpsc};
 
 use parking_lot::Mutex;
 
-use super::{after_epoch, all, balance, spawn_thread};
+use super::{after_epoch, all, all_and_spares, balance, spawn_thread};
+use crate::execution::sampling;
 
 type Chore = Box<dyn FnOnce() + Send>;
 
@@ -31,6 +32,7 @@ impl Chores {
     #[cold]
     pub fn do_all(&self) {
         while self.are_due.swap(false, SeqCst) {
+            sampling::flush();
             let list = std::mem::take(&mut *self.list.lock());
             list.into_iter().for_each(|chore| chore());
         }
@@ -68,4 +70,15 @@ pub fn on_each_scheduler(chore: impl Fn() + Send + Sync + 'static) {
         scheduler.chores.add(Box::new(move || chore()));
         scheduler.unpark();
     }
+}
+
+/// Has each thread that runs processes call `chore`. A spare one that is asleep does so after its next time slice.
+pub(crate) fn on_each_thread(chore: fn()) {
+    all_and_spares().for_each(|thread| thread.chores.add(Box::new(chore)));
+    all().iter().for_each(|scheduler| scheduler.unpark());
+}
+
+/// Has this thread do its chores before its next time slice. A signal handler may call this.
+pub(crate) fn request_chores() {
+    balance::current().inspect(|me| me.chores.are_due.store(true, SeqCst));
 }

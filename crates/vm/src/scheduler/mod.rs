@@ -22,6 +22,7 @@ use std::thread::{self, Thread};
 pub use balance::{is_scheduler_thread, make_runnable};
 pub use batch::{Batch, flush_soon};
 pub use chores::{after_chores, defer, on_each_scheduler};
+pub(crate) use chores::{on_each_thread, request_chores};
 pub use dirty::{DIRTY_CPU, DIRTY_IO, Pool, after_dirty_call, is_in_dirty_call};
 pub use epoch::{after_epoch, retire, wait_for_epoch};
 pub use events::{EventSource, repeat_interruption, set_event_source};

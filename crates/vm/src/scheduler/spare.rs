@@ -96,6 +96,7 @@ fn add_spare() {
 fn stand_in(me: &'static Shared) {
     balance::become_scheduler(me);
     let mut cx = Context::new(Local { index: 0 });
+    crate::execution::sampling::enlist(&cx);
     loop {
         me.epoch.resume();
         keep_watching();

@@ -7,7 +7,7 @@ use purlin_term::OwnedTerm;
 use super::activity::{self, Activity, ThreadKind};
 use super::{Local, Shared, all, balance, batch, events, make_runnable, online};
 use crate::Context;
-use crate::execution::Pause;
+use crate::execution::{Pause, sampling};
 use crate::observer::{self, Event, kinds};
 use crate::process::{self, Process, table};
 
@@ -23,6 +23,7 @@ pub(super) fn run(index: usize) {
     batch::allow();
     me.epoch.resume();
     let (mut cx, mut work_since_poll) = (Context::new(Local { index }), 0);
+    sampling::enlist(&cx);
     loop {
         if me.counters.context_switches.load(Relaxed).is_multiple_of(BALANCE_INTERVAL) {
             me.even_out();

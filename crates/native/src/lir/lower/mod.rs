@@ -25,6 +25,7 @@ struct Lowering<'a> {
     registers: Vec<Option<VReg>>,
     insts: Vec<Inst>,
     is_cold: bool,
+    origin: Value,
     /// The latest checkpoint, and its state once something has needed it.
     checkpoint: Option<(Value, Option<u32>)>,
     /// Whether nothing has changed since that checkpoint.
@@ -50,6 +51,7 @@ pub fn lower(ssa: &ssa::Function, symbols: &[Symbol], argument_registers: usize)
         registers: vec![None; ssa.values.len()],
         insts: Vec::new(),
         is_cold: false,
+        origin: Value(0),
         checkpoint: None,
         can_exit: false,
         has_room: false,
@@ -93,6 +95,7 @@ impl Lowering<'_> {
         data.params.iter().zip(&params).for_each(|(&param, &register)| self.define(param, register));
 
         for (index, &value) in data.insts.iter().enumerate() {
+            self.origin = value;
             self.check_heap(&data.insts[index..]);
             if let Some(register) = self.instruction(value) {
                 self.define(value, register);
@@ -141,7 +144,14 @@ impl Lowering<'_> {
         {
             self.settle_heap();
         }
-        self.insts.push(Inst { op, output, inputs: inputs.into(), state, other_roots: Vec::new() });
+        self.insts.push(Inst {
+            op,
+            output,
+            inputs: inputs.into(),
+            state,
+            other_roots: Vec::new(),
+            origin: self.origin,
+        });
     }
 
     fn effect(&mut self, op: Op, inputs: &[Input]) {

@@ -7,7 +7,9 @@ mod sites;
 use purlin_term::layout;
 use purlin_vm::code::Function;
 use purlin_vm::execution::offsets;
-use purlin_vm::native::{Artifact, Effort, PROVISIONAL_CALLS_LEFT, Site, StatePacker, Symbol};
+use purlin_vm::native::{
+    Artifact, Effort, Mark, PROVISIONAL_CALLS_LEFT, Site, SourceMap, StatePacker, Symbol,
+};
 use regalloc2::{Allocation, Edit, InstPosition, Output, RegClass};
 use smallvec::SmallVec;
 
@@ -62,6 +64,7 @@ struct Emitter<'a> {
     exits: Vec<PendingExit<'a>>,
     sites: Vec<(usize, Site)>,
     states: StatePacker,
+    marks: Vec<Mark>,
 }
 
 pub fn emit(
@@ -90,10 +93,12 @@ pub fn emit(
         exits: Vec::new(),
         sites: Vec::new(),
         states: StatePacker::default(),
+        marks: vec![Mark { offset: 0, place: 0, has_frame: false }],
     };
     emitter.find_destinations();
     let (fun_entry, entry) = emitter.function();
-    let Emitter { asm, sites, states, .. } = emitter;
+    let Emitter { asm, sites, states, marks, .. } = emitter;
+
     let (frame_words, inlined) = (allocation.num_spillslots, tables.inlined.clone());
     Artifact {
         effort,
@@ -104,6 +109,7 @@ pub fn emit(
         frame_words,
         sites,
         states: states.finish(),
+        source: SourceMap { places: tables.origins.places[..].into(), marks: marks.into() },
         inlined,
     }
 }
@@ -174,9 +180,12 @@ impl<'a> Emitter<'a> {
         }
 
         self.asm.place(must_wait);
+        self.mark(Some(0), false);
         self.asm.symbol(SCRATCH, Symbol::Function(self.function));
         self.asm.call_symbol(true, Stub::CallFunction.symbol());
+        self.mark(None, true);
         self.emit_exits();
+        self.marks.push(Mark { offset: self.asm.offset() as u32, place: 0, has_frame: false });
         for (label, block) in std::mem::take(&mut self.tables_to_emit) {
             self.asm.align(4);
             self.asm.place(label);
@@ -229,6 +238,17 @@ impl<'a> Emitter<'a> {
     fn adjust_stack(&mut self, op: Basic) {
         if self.frame_bytes > 0 {
             self.asm.basic_immediate(op, RSP, self.frame_bytes);
+            self.mark(None, matches!(op, Basic::Sub));
+        }
+    }
+
+    /// Describes the code from here on, for profiles. With no place, it keeps the former.
+    fn mark(&mut self, place: Option<u16>, has_frame: bool) {
+        let (offset, latest) = (self.asm.offset() as u32, self.marks[self.marks.len() - 1]);
+        let place = place.unwrap_or(latest.place);
+        if (place, has_frame) != (latest.place, latest.has_frame) {
+            self.marks.pop_if(|latest| latest.offset == offset);
+            self.marks.push(Mark { offset, place, has_frame });
         }
     }
 
@@ -236,6 +256,7 @@ impl<'a> Emitter<'a> {
         let (block, (label, first)) = (&self.lir.blocks[index], self.blocks[index]);
         self.asm.place(label);
         for (number, inst) in (first..).zip(&block.insts) {
+            self.mark(self.tables.origins.place_of(inst.origin), true);
             let edits = self.edits_of(number);
             let (before, after) =
                 edits.split_at(edits.partition_point(|edit| edit.0.pos() == InstPosition::Before));

@@ -35,6 +35,7 @@ impl<'a> Emitter<'a> {
         for PendingExit { label, inst, kept, undo } in std::mem::take(&mut self.exits) {
             self.keep_sites_apart();
             self.asm.place(label);
+            self.mark(self.tables.origins.place_of(inst.origin), true);
             undo.into_iter()
                 .for_each(|(op, register, amount)| self.asm.basic_immediate(op, register, amount));
             self.asm.call_symbol(false, Stub::Exit.symbol());
