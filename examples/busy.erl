@@ -15,7 +15,7 @@ main(Arguments) ->
     end.
 
 burn() ->
-    put(total, sum(lists:reverse(lists:seq(1, 10000)), 0)),
+    put(total, sum(lists:seq(1, 10000), 0)),
     burn().
 
 -spec sum([integer()], integer()) -> integer().

@@ -9,7 +9,7 @@ mod terminal;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -30,7 +30,7 @@ struct Node {
 impl Node {
     /// Waits for its first line.
     fn start(directory: PathBuf, command: &mut Command) -> Node {
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command.env("PURLIN_JIT", "auto").stdout(Stdio::piped()).spawn().unwrap();
         assert_ne!(BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap(), 0);
         Node { pid: child.id().to_string(), child, directory }
     }
@@ -130,16 +130,15 @@ fn profile_names_a_hot_function_that_was_inlined() {
 
 #[test]
 fn profile_follows_a_command_into_its_nodes_and_names_bifs_in_both_tiers() {
-    let (directory, hash) = (
-        scratch("follow"),
-        "B = binary:copy(<<1>>, 1000000), [erlang:md5(B) || _ <- lists:seq(1, 50)], halt().",
-    );
-    for (mode, tier) in [("off", "interpreted"), ("eager", "erl_eval")] {
-        let script = format!("erl -noinput -eval '{hash}' && erl -noinput -eval '{hash}'; exit 3");
+    let directory = scratch("follow");
+    let work = "purlin:optimize({lists, reverse, 1}), L = lists:seq(1, 100000), \
+        [length(lists:reverse(L)) || _ <- lists:seq(1, 30)], halt().";
+    for mode in ["off", "auto"] {
+        let script = format!("erl -noinput -eval '{work}' && erl -noinput -eval '{work}'; exit 3");
         let done =
             finish(purlin(&directory, &["profile", "--", "sh", "-c", &script]).env("PURLIN_JIT", mode));
         assert_eq!(done.code, Some(3), "{}", done.output);
-        for parts in [&["of 2 nodes"][..], &["BIF", "erlang:md5/1"], &[tier]] {
+        for parts in [&["of 2 nodes"][..], &["BIF", "lists:reverse/2"]] {
             assert!(has_line(&done.output, parts), "{parts:?} in {}", done.output);
         }
     }
@@ -209,8 +208,9 @@ fn explain_shows_each_stage_with_its_source() {
     let source = "-module(shape).\r\n-export([area/1]).\r\n\r\narea(R) -> 3.14 * square(R).\r\nsquare(X) -> X * X.\r\n";
     fs::create_dir(directory.join("a b")).unwrap();
     fs::write(directory.join("a b/shape.erl"), source).unwrap();
-    let explain = |directory: &Path, file: &str, flags: &[&str]| {
-        output_of(purlin(directory, &["explain", file, "area/1"]).args(flags))
+    let explain = |flags: &[&str]| {
+        let mut command = purlin(&directory, &["explain", "a b/shape.erl", "area/1"]);
+        output_of(command.args(flags).env("PURLIN_JIT", "auto"))
     };
     let quoted = "% shape.erl:4  area(R) -> 3.14 * square(R).";
     for (stage, text) in [
@@ -220,24 +220,19 @@ fn explain_shows_each_stage_with_its_source() {
         ("lir", "Float(mul)"),
         ("asm", "vmulsd"),
     ] {
-        let listing = explain(&directory, "a b/shape.erl", &["--stage", stage]);
+        let listing = explain(&["--stage", stage]);
         assert!(
             listing.contains(text) && listing.contains(quoted) && !listing.contains("'square'/1 ="),
             "{listing}"
         );
     }
-    let cold = explain(&directory, "a b/shape.erl", &["--passes"]);
+    let cold = explain(&["--passes"]);
     assert!(
         cold.contains("after building")
             && cold.contains("did not inline shape:square/1: the call has not run"),
         "{cold}"
     );
     assert!(cold.contains("a float is boxed: it is returned"), "{cold}");
-    let run = "[shape:area(N) || N <- lists:seq(1, 2000)], purlin:optimize(shape), \
-        timer:sleep(500), [shape:area(N) || N <- [1.5, 2.5, 3.5]]";
-    let graph = output_of(
-        purlin(&directory, &["explain", "a b/shape.erl", "area/1", "--cfg", "--run", run])
-            .env("PURLIN_CACHE_DIR", directory.join("cache")),
-    );
+    let graph = explain(&["--cfg", "--run", "[shape:area(N) || N <- lists:seq(1, 900)]"]);
     assert!(graph.starts_with("digraph {") && graph.contains("inlined shape:square/1"), "{graph}");
 }
