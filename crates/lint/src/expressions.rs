@@ -59,7 +59,7 @@ impl<'m> Linter<'m> {
                 self.bind_patterns([&**pattern], None);
             }
             Call(callee, arguments) => self.call(anno, callee, arguments),
-            Remote(..) => self.error(anno, atom!("illegal_expr")),
+            Remote(..) => self.error(expr.start(), atom!("illegal_expr")),
             Block(body) => self.body(body),
             If(clauses) => self.branch((atom!("if"), anno), clauses),
             Case(subject, clauses) => {

@@ -90,7 +90,9 @@ impl Parser<'_> {
                     Symbol::Open if is_expression && least <= CALL => {
                         parser.at += 1;
                         let arguments = parser.until(Symbol::Close, Self::expr)?;
-                        Expr::new(left.start(), ExprKind::Call(Box::new(left), arguments))
+                        let is_chained = matches!(left.kind, ExprKind::Call(..));
+                        let start = if is_chained { left.anno } else { left.start() };
+                        Expr::new(start, ExprKind::Call(Box::new(left), arguments))
                     }
                     Symbol::Colon if is_expression && least <= REMOTE => {
                         let place = parser.advance();
