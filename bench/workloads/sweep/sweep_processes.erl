@@ -19,5 +19,5 @@ lines(Size) ->
      {time, fun() -> erlang:monotonic_time() < erlang:system_time(millisecond) end},
      {apply, fun() -> Module:Function(Term) end},
      {throw, fun() -> try lists:foreach(fun(Item) -> throw(Item) end, Term) catch Thrown -> Thrown end end},
-     {error, fun() -> try binary_to_integer(atom_to_binary(Module)) catch error:Why:Trace -> {Why, is_list(Trace)} end end},
+     {error, fun() -> try binary_to_integer(<<Size:32>>) catch error:Why:Trace -> {Why, is_list(Trace)} end end},
      {collect, fun() -> garbage_collect() andalso Term end}].
